@@ -17,9 +17,12 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import psycopg
+
+if TYPE_CHECKING:
+    from typing import Self
 
 Settings = Mapping[str, object]
 StopMode = Literal["smart", "fast", "immediate"]
@@ -86,7 +89,7 @@ class Cluster:
             shutil.rmtree(self.directory)
             raise
 
-    def __enter__(self) -> Cluster:
+    def __enter__(self) -> Self:
         try:
             self.start()
         except BaseException:
