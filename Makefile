@@ -1,0 +1,76 @@
+# Options: PG_CONFIG, DESTDIR, NVCC (empty to build without CUDA), CUDA_ARCHS (such as "80 90").
+
+PG_CONFIG ?= pg_config
+srcdir_ := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
+sources = $(patsubst $(srcdir_)/%,%,$(wildcard $(addprefix $(srcdir_)/,$(1))))
+
+# These install what is missing first, so they must work before PGXS is there.
+SCRIPT_GOALS = demo test bench lint
+
+ifneq ($(filter $(SCRIPT_GOALS),$(MAKECMDGOALS)),)
+.PHONY: $(SCRIPT_GOALS)
+$(SCRIPT_GOALS):
+	+@$(srcdir_)/scripts/$@ $(if $(filter bench,$@),$(BENCH_ARGS))
+else
+
+include $(srcdir_)/kernels/kernels.mk
+
+EXTENSION = gpuagg
+MODULE_big = gpuagg
+DATA = $(call sources,sql/gpuagg--*.sql)
+BACKEND_SOURCES = $(filter-out src/engine/%,$(call sources,src/*.c src/*/*.c))
+BACKEND_OBJS = $(BACKEND_SOURCES:%.c=build/backend/%.o)
+OBJS = $(BACKEND_OBJS) $(SERIAL_KERNEL_OBJS)
+PG_CPPFLAGS = -I$(srcdir_) '-DPGDLLEXPORT=__attribute__((visibility("default")))'
+PG_CFLAGS = -std=gnu11 -fvisibility=hidden -Wno-declaration-after-statement
+SHLIB_LINK = -lm
+EXTRA_CLEAN = build
+REGRESS = --schedule=$(srcdir_)/test/regress_schedule
+REGRESS_OPTS = --inputdir=$(srcdir_) --encoding=UTF8 --load-extension=gpuagg
+
+# No function here gains from being inlined by the JIT, and the kernels have no bitcode.
+override with_llvm = no
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+ifneq ($(filter-out 15,$(MAJORVERSION)),)
+override CPPFLAGS := $(filter-out '-DPGDLLEXPORT%,$(CPPFLAGS))
+endif
+
+ENGINE_OBJS = $(patsubst %.c,build/threaded/%.o,$(call sources,src/engine/*.c))
+
+all: build/gpuagg_engine
+
+build/backend/%.o: %.c build/backend.flags
+	@mkdir -p $(@D)
+	$(COMPILE.c) -MMD -MP -o $@ $<
+
+build/backend.flags: FORCE
+	@$(call record_flags,$(includedir_server) $(VERSION) $(COPT))
+
+build/gpuagg_engine: $(ENGINE_OBJS) $(THREADED_KERNEL_OBJS)
+	$(LINK_KERNELS)
+
+build/compare_kernels: $(patsubst %.c,build/threaded/%.o,$(call sources,test/kernels/*.c)) \
+		$(filter-out %/main.o,$(ENGINE_OBJS)) $(THREADED_KERNEL_OBJS)
+	$(LINK_KERNELS)
+
+build/bench_kernels: build/threaded/bench/kernels.o build/cuda/kernels/cuda/probe/read_rate.o \
+		$(filter-out %/main.o,$(ENGINE_OBJS)) $(THREADED_KERNEL_OBJS)
+	$(LINK_KERNELS)
+
+.PHONY: install-engine uninstall-engine print-cppflags
+install: install-engine
+install-engine: build/gpuagg_engine installdirs
+	$(INSTALL_PROGRAM) $< '$(DESTDIR)$(pkglibdir)/gpuagg_engine'
+
+uninstall: uninstall-engine
+uninstall-engine:
+	rm -f '$(DESTDIR)$(pkglibdir)/gpuagg_engine'
+
+print-cppflags:
+	@echo -std=gnu11 -D_GNU_SOURCE -I$(srcdir_) -isystem $(includedir_server)
+
+-include $(shell find build -name '*.d' 2>/dev/null)
+endif

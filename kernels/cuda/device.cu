@@ -1,0 +1,84 @@
+/* The CUDA context, its streams and its memory pool. */
+#include <cstdio>
+#include <cstdlib>
+
+#include "kernels/cuda/primitives.cuh"
+
+/* Room for the widest load that starts inside a buffer. */
+constexpr size_t BUFFER_PADDING = 128;
+
+int multiprocessor_count;
+static cudaMemPool_t pool;
+static cudaStream_t release_stream;
+
+/* Forgets the error, which would otherwise be blamed on the next launch. */
+static bool failed(cudaError_t error) {
+    if (error != cudaSuccess)
+        cudaGetLastError();
+    return error != cudaSuccess;
+}
+
+const char *cuda_open(CudaDevice *device) {
+    cudaDeviceProp properties;
+    int driver_version = 0;
+    uint64_t keep_everything = UINT64_MAX; /* until cuda_trim */
+    size_t total_memory;
+    cudaError_t error;
+
+    if (failed(cudaDriverGetVersion(&driver_version)) || driver_version == 0)
+        return "no NVIDIA driver is installed";
+    if (failed(error = cudaGetDeviceProperties(&properties, 0)) ||
+        failed(error = cudaDeviceGetDefaultMemPool(&pool, 0)) ||
+        failed(error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold,
+                                               &keep_everything)) ||
+        failed(error = cudaStreamCreateWithFlags(&release_stream, cudaStreamNonBlocking)) ||
+        failed(error = cudaMemGetInfo(&device->free_memory, &total_memory)))
+        return cudaGetErrorString(error);
+
+    snprintf(device->name, sizeof device->name, "%.127s", properties.name);
+    multiprocessor_count = properties.multiProcessorCount;
+    device->primitives = &cuda_primitives;
+    return nullptr;
+}
+
+CudaStream *cuda_stream_create(void *staging, size_t staging_size) {
+    auto *stream = static_cast<CudaStream *>(calloc(1, sizeof(CudaStream)));
+
+    if (!stream)
+        return nullptr;
+    if (!failed(cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking)) &&
+        !failed(cudaMallocHost(&stream->mailbox, MAILBOX_SIZE)) &&
+        (stream->counter =
+             static_cast<GridCounter *>(cuda_allocate(stream, sizeof(GridCounter)))) &&
+        !failed(cudaMemsetAsync(stream->counter, 0, sizeof(GridCounter), stream->handle)) &&
+        !failed(cudaHostRegister(staging, staging_size, cudaHostRegisterDefault)))
+        return stream;
+
+    if (stream->counter)
+        cuda_release(stream, stream->counter);
+    if (stream->handle)
+        cudaStreamDestroy(stream->handle);
+    cudaFreeHost(stream->mailbox);
+    free(stream);
+    return nullptr;
+}
+
+void *cuda_allocate(CudaStream *stream, size_t size) {
+    void *memory;
+    return failed(cudaMallocAsync(&memory, size + BUFFER_PADDING, stream->handle)) ? nullptr
+                                                                                   : memory;
+}
+
+void cuda_release(CudaStream *stream, void *memory) {
+    failed(cudaFreeAsync(memory, stream ? stream->handle : release_stream));
+}
+
+void cuda_trim(size_t keep) {
+    failed(cudaStreamSynchronize(release_stream));
+    failed(cudaMemPoolTrimTo(pool, keep));
+}
+
+const char *cuda_finish(CudaStream *stream) {
+    cudaError_t error = cudaStreamSynchronize(stream->handle);
+    return failed(error) ? cudaGetErrorString(error) : nullptr;
+}

@@ -1,0 +1,29 @@
+/* The GPU as the engine sees it. A build without nvcc links absent.c in place of the kernels. */
+#pragma once
+
+#include "kernels/primitives.h"
+
+typedef struct CudaDevice {
+    char name[128];
+    size_t free_memory;
+    const Primitives *primitives;
+} CudaDevice;
+
+/* Returns NULL, or why there is no GPU to use. The rest needs this to have succeeded. */
+C_LINKAGE const char *cuda_open(CudaDevice *device);
+
+/* A stream for one thread, which copies through `staging`. NULL if memory is short. */
+C_LINKAGE CudaStream *cuda_stream_create(void *staging, size_t staging_size);
+
+/*
+ * Memory from the device's pool, in stream order, or NULL. Kernels may read the last vector of a
+ * buffer whole, so sizes are padded. Without a stream, nothing may be using the memory any more.
+ */
+C_LINKAGE void *cuda_allocate(CudaStream *stream, size_t size);
+C_LINKAGE void cuda_release(CudaStream *stream, void *memory);
+
+/* Returns the pool's unused memory beyond `keep` bytes to the driver. */
+C_LINKAGE void cuda_trim(size_t keep);
+
+/* Waits for all work of the stream. Returns NULL, or the error. */
+C_LINKAGE const char *cuda_finish(CudaStream *stream);

@@ -1,0 +1,20 @@
+/* The GPU's primitives. kernels/primitives.h says what each does. */
+#pragma once
+
+#include "kernels/cuda/launch.cuh"
+
+Extreme cuda_extreme(Workspace *workspace, const Column *column, bool greatest, bool skip_nan);
+Sum cuda_sum(Workspace *workspace, const Column *column);
+
+uint32_t cuda_count(Workspace *workspace, const Predicate *predicate);
+Positions cuda_select(Workspace *workspace, const Predicate *predicate);
+
+Sorted cuda_sort(Workspace *workspace, const Column *column, Positions positions, KeyRange range,
+                 bool descending);
+
+GroupSummary *cuda_summarize(Workspace *workspace, const Column *labels, const Column *values,
+                             const Groups *groups);
+
+void cuda_copy(Workspace *workspace, void *target, const void *source, size_t size);
+
+extern const Primitives cuda_primitives;

@@ -1,0 +1,67 @@
+/*
+ * The board: a page of shared memory that the supervisor makes, and the engine and the backends
+ * map. It outlives any one engine. All its fields are atomic, and none guards other memory.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "kernels/portable.h"
+
+/* Which memory holds the data, and so which processor works on it. */
+typedef enum Place { PLACE_HOST, PLACE_DEVICE, PLACE_COUNT } Place;
+
+#define AUTOMATIC_BUDGET (-1)
+
+#define FOR_EACH_OPERATION(X) \
+    X(gpu_crc_filter)         \
+    X(gpu_crc_compact)        \
+    X(gpu_crc_count)          \
+    X(gpu_argmin)             \
+    X(gpu_argmax)             \
+    X(gpu_smallest)           \
+    X(gpu_largest)            \
+    X(gpu_filter)             \
+    X(gpu_count)              \
+    X(gpu_sum)                \
+    X(gpu_group_by)           \
+    X(gpu_group_agg)          \
+    X(gpu_enumerate)
+
+#define OPERATION_CONSTANT(name) OPERATION_##name,
+typedef enum Operation { FOR_EACH_OPERATION(OPERATION_CONSTANT) OPERATION_COUNT } Operation;
+
+/* Where a call ran. */
+typedef enum Site {
+    SITE_POSTGRES,
+    SITE_BACKEND,
+    SITE_ENGINE_CPU,
+    SITE_ENGINE_GPU,
+    SITE_COUNT
+} Site;
+
+/* Why it did not run somewhere faster. */
+typedef enum Fallback {
+    FALLBACK_NONE,
+    FALLBACK_UNAVAILABLE,
+    FALLBACK_OUT_OF_MEMORY,
+    FALLBACK_COUNT
+} Fallback;
+
+typedef enum Tally {
+    TALLY_CALLS,
+    TALLY_RESIDENT_CALLS,
+    TALLY_ROWS,
+    TALLY_NANOSECONDS,
+    TALLY_COUNT
+} Tally;
+
+#define STATS_ROWS (OPERATION_COUNT * SITE_COUNT * FALLBACK_COUNT)
+
+typedef struct Board {
+    _Atomic int64_t budgets[PLACE_COUNT]; /* in bytes, or AUTOMATIC_BUDGET */
+    _Atomic uint64_t heartbeat;           /* the engine keeps raising it */
+    _Atomic uint64_t restarts;
+    _Atomic bool abandoned; /* its supervisor has gone */
+    _Atomic uint64_t stats[STATS_ROWS][TALLY_COUNT];
+} Board;

@@ -1,0 +1,230 @@
+/*
+ * A lock on the runtime directory elects one supervisor. It owns the listening socket and the
+ * board, so both outlast an engine. It reaps the engine on every way out: where the postmaster is
+ * process 1, the death of an orphan would restart the server.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "miscadmin.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "storage/latch.h"
+#include "utils/guc.h"
+
+#include "src/compat.h"
+#include "src/client/supervisor.h"
+#include "src/clock.h"
+#include "src/protocol.h"
+#include "src/settings.h"
+
+#define CHECK_INTERVAL_MS 1000
+#define HUNG_AFTER_MS 10000
+/* An engine that lived this long was healthy, so the next one starts at once. */
+#define HEALTHY_AFTER_MS 5000
+#define FAILURES_WITHOUT_DELAY 3
+#define MAX_DELAY_MS 30000
+
+static int listener, board_fd;
+static Board *board;
+static volatile pid_t engine_pid;
+static int64 started_at, next_start_at, heartbeat_at;
+static uint64 last_heartbeat;
+static int recent_failures;
+static Greeting refusal = {PROTOCOL_VERSION, STATUS_UNAVAILABLE};
+
+BackgroundWorkerHandle *supervisor_launch(void) {
+    BackgroundWorkerHandle *handle;
+    BackgroundWorker worker = {.bgw_name = "gpuagg supervisor",
+                               .bgw_type = "gpuagg supervisor",
+                               .bgw_flags = BGWORKER_SHMEM_ACCESS,
+                               .bgw_start_time = BgWorkerStart_ConsistentState,
+                               .bgw_restart_time = BGW_NEVER_RESTART,
+                               .bgw_library_name = "gpuagg",
+                               .bgw_function_name = "gpuagg_supervisor_main"};
+
+    return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
+}
+
+/* Safe in a signal handler. */
+static void shut_down(int code, Datum unused) {
+    unlink(SOCKET_PATH);
+    board->abandoned = true;
+    if (engine_pid > 0 && kill(engine_pid, SIGKILL) == 0)
+        while (waitpid(engine_pid, NULL, 0) < 0 && errno == EINTR)
+            continue;
+    engine_pid = 0;
+}
+
+static void handle_quit(SIGNAL_ARGS) {
+    shut_down(0, 0);
+    _exit(2);
+}
+
+static void handle_child(SIGNAL_ARGS) {
+    int saved_errno = errno;
+    SetLatch(MyLatch);
+    errno = saved_errno;
+}
+
+static void require_success(bool succeeded, const char *action) {
+    if (!succeeded)
+        ereport(ERROR, errcode_for_file_access(), errmsg("gpuagg could not %s: %m", action));
+}
+
+/* Moves a descriptor clear of the numbers at which the engine expects them. */
+static int move_up(int descriptor) {
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, ENGINE_BOARD_FD + 1);
+    close(descriptor);
+    return moved;
+}
+
+static void create_board(void) {
+    board_fd = move_up(memfd_create("gpuagg board", 0));
+    require_success(ftruncate(board_fd, sizeof *board) == 0, "create shared memory");
+    board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, board_fd, 0);
+    require_success(board != MAP_FAILED, "map shared memory");
+}
+
+static void start_listening(void) {
+    struct sockaddr_un address = {AF_UNIX, SOCKET_PATH};
+
+    listener = move_up(socket(AF_UNIX, SOCK_SEQPACKET, 0));
+    unlink(SOCKET_PATH);
+    require_success(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+                        chmod(SOCKET_PATH, S_IRUSR | S_IWUSR) == 0 &&
+                        listen(listener, SOMAXCONN) == 0,
+                    "listen on \"" SOCKET_PATH "\"");
+}
+
+static int64 budget_bytes(int kilobytes) {
+    return kilobytes == AUTOMATIC_BUDGET ? AUTOMATIC_BUDGET : kilobytes * INT64_C(1024);
+}
+
+static void post_budgets(void) {
+    board->budgets[PLACE_HOST] = budget_bytes(settings.host_memory_kb);
+    board->budgets[PLACE_DEVICE] = budget_bytes(settings.device_memory_kb);
+}
+
+static void note_failure(const char *what, const char *cause) {
+    engine_pid = 0;
+    recent_failures = clock_ms() - started_at >= HEALTHY_AFTER_MS ? 1 : recent_failures + 1;
+    next_start_at = clock_ms();
+    if (recent_failures > FAILURES_WITHOUT_DELAY)
+        next_start_at +=
+            Min(100 << Min(recent_failures - FAILURES_WITHOUT_DELAY, 10), MAX_DELAY_MS);
+    snprintf(refusal.detail, sizeof refusal.detail, "the engine %s: %s", what, cause);
+    ereport(LOG, errmsg("gpuagg: %s", refusal.detail));
+}
+
+static void start_engine(void) {
+    char path[MAXPGPATH + 16], own_pid[16];
+    char *arguments[] = {path, own_pid, NULL};
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t no_signals;
+    pid_t pid;
+
+    snprintf(path, sizeof path, "%s/gpuagg_engine", pkglib_path);
+    snprintf(own_pid, sizeof own_pid, "%d", MyProcPid);
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, listener, ENGINE_LISTENER_FD);
+    posix_spawn_file_actions_adddup2(&files, board_fd, ENGINE_BOARD_FD);
+    sigemptyset(&no_signals);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &no_signals);
+    /* In a process group of its own, it does not get the postmaster's signals. */
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+
+    board->restarts += started_at != 0;
+    started_at = heartbeat_at = clock_ms();
+    int error = posix_spawn(&pid, path, &files, &attributes, arguments, environ);
+    if (error == 0)
+        engine_pid = pid;
+    else
+        note_failure("could not be started", strerror(error));
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+}
+
+static void check_engine(void) {
+    int status;
+
+    if (board->heartbeat != last_heartbeat) {
+        last_heartbeat = board->heartbeat;
+        heartbeat_at = clock_ms();
+    }
+    bool changed = waitpid(engine_pid, &status, WNOHANG | WUNTRACED) == engine_pid;
+    if (changed && !WIFSTOPPED(status)) {
+        char *cause = wait_result_to_str(status);
+        note_failure("ended", cause);
+        pfree(cause);
+    } else if (changed || clock_ms() - heartbeat_at > HUNG_AFTER_MS) {
+        ereport(LOG, errmsg("gpuagg: the engine does not respond, and is being replaced"));
+        kill(engine_pid, SIGKILL);
+    }
+}
+
+/* While there is no engine, backends should hear so at once. */
+static void refuse_connections(void) {
+    while (poll(&(struct pollfd){listener, POLLIN}, 1, 0) > 0) {
+        int connection = accept(listener, NULL, NULL);
+        if (connection < 0)
+            return;
+        send(connection, &refusal, sizeof refusal, MSG_NOSIGNAL | MSG_DONTWAIT);
+        close(connection);
+    }
+}
+
+void gpuagg_supervisor_main(Datum unused) {
+    int directory = open(RUNTIME_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    require_success(directory >= 0, "open \"" RUNTIME_DIRECTORY "\"");
+    if (flock(directory, LOCK_EX | LOCK_NB) != 0) {
+        require_success(errno == EWOULDBLOCK, "lock \"" RUNTIME_DIRECTORY "\"");
+        return;
+    }
+    create_board();
+    before_shmem_exit(shut_down, 0);
+    pqsignal(SIGHUP, SignalHandlerForConfigReload);
+    pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+    pqsignal(SIGQUIT, handle_quit);
+    pqsignal(SIGCHLD, handle_child);
+    BackgroundWorkerUnblockSignals();
+    start_listening();
+
+    /* No query should wait for a kernel to load, nor lose a core to threads that spin for long. */
+    setenv("CUDA_MODULE_LOADING", "EAGER", false);
+    setenv("GOMP_SPINCOUNT", "2000", false);
+
+    while (!ShutdownRequestPending) {
+        if (ConfigReloadPending) {
+            ConfigReloadPending = false;
+            ProcessConfigFile(PGC_SIGHUP);
+        }
+        post_budgets();
+        if (engine_pid)
+            check_engine();
+        while (!engine_pid && clock_ms() >= next_start_at)
+            start_engine();
+        if (!engine_pid)
+            refuse_connections();
+
+        WaitLatchOrSocket(
+            MyLatch,
+            WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | (engine_pid ? 0 : WL_SOCKET_READABLE),
+            listener, engine_pid ? CHECK_INTERVAL_MS : Max(next_start_at - clock_ms(), 0),
+            PG_WAIT_EXTENSION);
+        ResetLatch(MyLatch);
+    }
+}

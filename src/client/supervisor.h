@@ -1,0 +1,9 @@
+/* The background worker that starts, watches and reaps the engine. */
+#pragma once
+
+#include "postmaster/bgworker.h"
+
+/* Asks the postmaster for a supervisor. NULL if no worker slot is free. Spare ones just exit. */
+BackgroundWorkerHandle *supervisor_launch(void);
+
+extern PGDLLEXPORT void gpuagg_supervisor_main(Datum unused);

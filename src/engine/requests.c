@@ -1,0 +1,180 @@
+/* Carries out a backend's requests. It trusts none of their sizes. */
+#include <stdio.h>
+
+#include "kernels/cpu/parallel.h"
+#include "src/engine/session.h"
+
+#define PAGE_SIZE 4096
+
+void session_end_job(Session *session) {
+    CudaStream *stream = session->scratch.workspace.stream;
+
+    if (session->scratch.place == PLACE_DEVICE)
+        cuda_finish(stream);
+    scratch_clear(&session->scratch);
+    for (int input = 0; input < JOB_MAX_INPUTS; input++) {
+        if (session->inputs[input])
+            store_release(session->inputs[input], stream);
+        session->inputs[input] = NULL;
+    }
+    session->upload = NULL;
+    session->has_result = false;
+}
+
+static void use_place(Session *session, const Request *request) {
+    const char *reason;
+
+    if (request->place == PLACE_HOST) {
+        scratch_use_host(&session->scratch, request->threads);
+        return;
+    }
+    const CudaDevice *device = engine_device(&reason);
+    if (!device)
+        scratch_fail(&session->scratch, STATUS_NO_DEVICE, reason);
+    scratch_use_device(&session->scratch, device);
+}
+
+static void report(Reply *reply) {
+    const char *reason;
+    const CudaDevice *device = engine_device(&reason);
+
+    snprintf(reply->detail, sizeof reply->detail, "%s", reason);
+    if (device)
+        memcpy(reply->report.device, device->name, sizeof device->name);
+    store_report(&reply->report);
+}
+
+static void describe(const StoreKey *key, Reply *reply) {
+    for (Place place = 0; place < PLACE_COUNT; place++) {
+        Buffer *buffer = store_find(place, key);
+        if (buffer) {
+            reply->head = buffer->head;
+            store_release(buffer, NULL);
+            return;
+        }
+    }
+    reply->status = STATUS_NOT_RESIDENT;
+}
+
+static void require_shape(Session *session, ColumnShape shape) {
+    require(session, (unsigned)shape.type < ELEMENT_TYPE_COUNT && shape.count <= INT32_MAX / 2);
+}
+
+static void touch_pages(void *memory, size_t begin, size_t end, int thread) {
+    for (; begin < end; begin += PAGE_SIZE)
+        ((volatile char *)memory)[begin] = 0;
+}
+
+static void finish_upload(Session *session) {
+    if (session->uploaded < session->upload->size)
+        return;
+    if (store_key_is_set(&session->upload_key))
+        store_publish(session->upload, &session->upload_key);
+    session->upload = NULL;
+}
+
+static void start_upload(Session *session, const Request *request) {
+    uint32_t input = request->upload.input;
+
+    require(session, input < JOB_MAX_INPUTS && !session->inputs[input] && !session->upload);
+    require_shape(session, request->upload.shape);
+    use_place(session, request);
+
+    Buffer *buffer = scratch_create_buffer(&session->scratch, shape_size(request->upload.shape));
+    buffer->head = request->upload.head;
+    session->inputs[input] = session->upload = buffer;
+    session->upload_key = request->upload.key;
+    session->uploaded = 0;
+    /* Page faults would make the copy slower than TOAST, so all threads take them now. */
+    if (buffer->place == PLACE_HOST)
+        parallel_for(&session->scratch.workspace, buffer->size, 4 * SLICE_SIZE, touch_pages,
+                     buffer->data);
+    finish_upload(session);
+}
+
+static void copy_slice(Session *session, uint32_t index, size_t size) {
+    Workspace *workspace = &session->scratch.workspace;
+    Buffer *buffer = session->upload;
+
+    require(session, buffer && buffer->place == session->scratch.place && index < SLICE_COUNT &&
+                         size <= LESSER(SLICE_SIZE, buffer->size - session->uploaded));
+    workspace->primitives->copy(workspace, (char *)buffer->data + session->uploaded,
+                                session->channel->staging + index * SLICE_SIZE, size);
+    session->uploaded += size;
+    finish_upload(session);
+}
+
+static void stage_result(Session *session) {
+    Workspace *workspace = &session->scratch.workspace;
+    Part piece;
+    size_t offset;
+
+    require(session, session->has_result);
+    session->sent.staged = 0;
+    while (next_piece(&session->result, &session->sent, &piece, &offset))
+        workspace->primitives->copy(workspace, session->channel->staging + offset, piece.data,
+                                    piece.size);
+    if (session->sent.part == PART_COUNT)
+        session_end_job(session);
+}
+
+static void run(Session *session, const Request *request, Reply *reply) {
+    int count = request->run.input_count;
+    Column columns[JOB_MAX_INPUTS];
+
+    require(session, count >= 1 && count <= JOB_MAX_INPUTS && !session->upload);
+    use_place(session, request);
+    for (int input = 0; input < count; input++) {
+        ColumnShape shape = request->run.shapes[input];
+        Buffer **buffer = &session->inputs[input];
+
+        require_shape(session, shape);
+        if (!*buffer)
+            *buffer = store_find(request->place, &request->run.keys[input]);
+        if (!*buffer) {
+            reply->missing |= 1U << input;
+            continue;
+        }
+        require(session,
+                (*buffer)->place == request->place && (*buffer)->size == shape_size(shape));
+        columns[input] = shape_column(shape, (*buffer)->data);
+    }
+    if (reply->missing) {
+        reply->status = STATUS_NOT_RESIDENT;
+        return;
+    }
+
+    require(session, job_is_sound(&request->run.job, columns, count));
+    job_run(&session->scratch.workspace, &request->run.job, columns, count, &session->result);
+    reply->result = session->result;
+    session->sent = (PartCursor){0};
+    session->has_result = true;
+    stage_result(session);
+}
+
+void session_handle(Session *session, const Request *request, Reply *reply) {
+    require(session, (unsigned)request->place < PLACE_COUNT &&
+                         session->has_result == (request->kind == REQUEST_MORE));
+    switch (request->kind) {
+    case REQUEST_REPORT:
+        report(reply);
+        break;
+    case REQUEST_DESCRIBE:
+        describe(&request->describe, reply);
+        break;
+    case REQUEST_RUN:
+        run(session, request, reply);
+        break;
+    case REQUEST_UPLOAD:
+        start_upload(session, request);
+        break;
+    case REQUEST_SLICE:
+        copy_slice(session, request->slice.index, request->slice.size);
+        break;
+    case REQUEST_MORE:
+        stage_result(session);
+        break;
+    default:
+        require(session, false);
+    }
+}

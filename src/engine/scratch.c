@@ -1,0 +1,86 @@
+#include "src/engine/scratch.h"
+
+#include <omp.h>
+#include <stdio.h>
+
+void scratch_fail(Scratch *scratch, Status status, const char *detail) {
+    scratch->status = status;
+    snprintf(scratch->detail, sizeof scratch->detail, "%s", detail);
+    longjmp(scratch->on_failure, 1);
+}
+
+static void fail(Workspace *workspace, Failure failure, const char *detail) {
+    scratch_fail((Scratch *)workspace,
+                 failure == FAILURE_DEVICE ? STATUS_DEVICE_FAILED : STATUS_OUT_OF_MEMORY, detail);
+}
+
+static void handle_interrupt(Workspace *workspace) {
+    scratch_fail((Scratch *)workspace, STATUS_UNAVAILABLE, "cancelled");
+}
+
+Buffer *scratch_create_buffer(Scratch *scratch, size_t size) {
+    Buffer *buffer = store_create(scratch->place, size, scratch->workspace.stream);
+
+    if (!buffer) {
+        char detail[DETAIL_SIZE];
+        snprintf(detail, sizeof detail, "there is no room for %zu bytes in gpuagg.%s_memory", size,
+                 scratch->place == PLACE_HOST ? "host" : "device");
+        scratch_fail(scratch, STATUS_OUT_OF_MEMORY, detail);
+    }
+    return buffer;
+}
+
+static void *allocate(Workspace *workspace, size_t size) {
+    Scratch *scratch = (Scratch *)workspace;
+    Buffer *buffer = scratch_create_buffer(scratch, size);
+
+    TAILQ_INSERT_HEAD(&scratch->buffers, buffer, link);
+    return buffer->data;
+}
+
+static void release_buffer(Scratch *scratch, Buffer *buffer) {
+    TAILQ_REMOVE(&scratch->buffers, buffer, link);
+    store_release(buffer, scratch->workspace.stream);
+}
+
+static void release(Workspace *workspace, void *memory) {
+    Scratch *scratch = (Scratch *)workspace;
+    Buffer *buffer = TAILQ_FIRST(&scratch->buffers);
+
+    while (buffer->data != memory)
+        buffer = TAILQ_NEXT(buffer, link);
+    release_buffer(scratch, buffer);
+}
+
+void scratch_clear(Scratch *scratch) {
+    while (!TAILQ_EMPTY(&scratch->buffers))
+        release_buffer(scratch, TAILQ_FIRST(&scratch->buffers));
+}
+
+void scratch_init(Scratch *scratch, const volatile sig_atomic_t *cancelled) {
+    scratch->workspace = (Workspace){.allocate = allocate,
+                                     .release = release,
+                                     .fail = fail,
+                                     .interrupted = cancelled,
+                                     .handle_interrupt = handle_interrupt};
+    TAILQ_INIT(&scratch->buffers);
+}
+
+void scratch_use_host(Scratch *scratch, int threads) {
+    int cores = omp_get_max_threads();
+
+    scratch->place = PLACE_HOST;
+    scratch->workspace.primitives = &cpu_primitives;
+    scratch->workspace.threads = threads > 0 ? LESSER(threads, cores) : cores;
+}
+
+void scratch_use_device(Scratch *scratch, const CudaDevice *device) {
+    Workspace *workspace = &scratch->workspace;
+
+    if (!workspace->stream)
+        workspace->stream = cuda_stream_create(scratch->staging, scratch->staging_size);
+    if (!workspace->stream)
+        scratch_fail(scratch, STATUS_OUT_OF_MEMORY, "the GPU has no room for another stream");
+    scratch->place = PLACE_DEVICE;
+    workspace->primitives = device->primitives;
+}

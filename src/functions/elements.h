@@ -1,0 +1,28 @@
+/* Arrays of types that the kernels do not take, ordered by the type's own comparison. */
+#pragma once
+
+#include "src/functions/common.h"
+
+typedef struct Elements {
+    Oid type;
+    int16 length;
+    bool by_value;
+    char alignment;
+    Datum *values;
+    bool *nulls;
+    int count;
+} Elements;
+
+/* How values of the array's type are stored, without the values. */
+Elements elements_describe(Oid type);
+Elements elements_unpack(Input *array);
+
+/* The positions of the `limit` best elements, best first. Returns how many there are. */
+int elements_find_best(const Elements *elements, Oid collation, bool greatest, bool skip_nan,
+                       int limit, uint32 **positions);
+
+/*
+ * Makes `ranks` an array of integers with the same order, equality and NULLs, which the kernels
+ * can group. Returns, by rank, the first position that has it.
+ */
+uint32 *elements_rank(const Elements *elements, Oid collation, Input *ranks);

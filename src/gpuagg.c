@@ -1,0 +1,13 @@
+/* What happens when a backend loads the library. */
+#include "postgres.h"
+
+#include "src/compat.h"
+#include "src/settings.h"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void _PG_init(void) {
+    settings_define();
+}
