@@ -41,8 +41,9 @@ class Value:
 
 
 def store(cluster: Cluster, rows: Sequence[Mapping[str, Value]]) -> list[str]:
-    """Make a table for each row and return their names.
+    """Store each row, and return for each the list of tables to select it from.
 
+    Each column gets a table of its own, since a row cannot be formed of more than 1 GB.
     Equal Values hold equal data, but each is stored apart, uncompressed and in shared buffers, so
     each becomes resident by its own first call.
     """
@@ -50,11 +51,18 @@ def store(cluster: Cluster, rows: Sequence[Mapping[str, Value]]) -> list[str]:
     files = {value: cluster.directory / f"value_{next(_serial)}" for value in values}
     on_all_cores(_write, files, files.values())
 
-    tables = [f"stored_{next(_serial)}" for _ in rows]
-    run_in_parallel(cluster, map(_create_sql, tables, rows, itertools.repeat(files)))
+    tables = [{column: f"stored_{next(_serial)}" for column in row} for row in rows]
+    run_in_parallel(
+        cluster,
+        (
+            _create_sql(names[column], column, value.type, files[value])
+            for row, names in zip(rows, tables, strict=True)
+            for column, value in row.items()
+        ),
+    )
     for file in files.values():
         file.unlink()
-    return tables
+    return [", ".join(names.values()) for names in tables]
 
 
 def _write(value: Value, path: Path) -> None:
@@ -67,18 +75,12 @@ def _write(value: Value, path: Path) -> None:
         _GENERATORS[value.type](random, value.length).tofile(file)
 
 
-def _create_sql(table: str, row: Mapping[str, Value], files: Mapping[Value, Path]) -> str:
-    # One transaction, so that the rows need no WAL.
-    statements = [f"CREATE TABLE {table} ()"]
-    for column, value in row.items():
-        statements += [
-            f"ALTER TABLE {table} ADD {column} {value.type}",
-            f"ALTER TABLE {table} ALTER {column} SET STORAGE EXTERNAL",
-            f"CREATE FUNCTION read_{table}_{column}(text, bigint, bigint) RETURNS {value.type}"
-            " LANGUAGE internal AS 'pg_read_binary_file_off_len'",
-        ]
-    reads = ", ".join(
-        f"read_{table}_{column}('{files[value]}', 0, {files[value].stat().st_size})"
-        for column, value in row.items()
-    )
-    return ";".join([*statements, f"INSERT INTO {table} VALUES ({reads})", f"ANALYZE {table}"])
+def _create_sql(table: str, column: str, type_name: str, file: Path) -> str:
+    # One transaction, so that the row needs no WAL.
+    return f"""
+        CREATE TABLE {table} ({column} {type_name});
+        ALTER TABLE {table} ALTER {column} SET STORAGE EXTERNAL;
+        CREATE FUNCTION read_{table}(text, bigint, bigint) RETURNS {type_name}
+            LANGUAGE internal AS 'pg_read_binary_file_off_len';
+        INSERT INTO {table} SELECT read_{table}('{file}', 0, {file.stat().st_size});
+        ANALYZE {table}"""
