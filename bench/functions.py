@@ -116,7 +116,7 @@ class _Suite:
         with report.attempt(f"{what}, {engine}"):
             if table not in self._tables_read:
                 self._tables_read.add(table)
-                first = self._sessions[engine].run(sql)
+                first = self._sessions[engine].run_first(sql)
             again = repeat(self._sessions[engine], sql)
         return [first, again]
 

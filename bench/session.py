@@ -45,6 +45,11 @@ class Session:
         ]
         return Timing(seconds, rows)
 
+    def run_first(self, sql: str) -> Timing:
+        """Run a query once, without the time of loading its tables' catalog entries."""
+        self.run(f"EXPLAIN {sql}")
+        return self.run(sql)
+
     def value(self, sql: str) -> str:
         """Return the first field of the result, as text. NULL is empty."""
         return self.run(sql).rows[0][0]

@@ -70,7 +70,7 @@ def _argmin(cluster: Cluster, engines: list[str], scale: float) -> None:
             warm_up, *queries = (case.gpuagg.format(table=copy) for copy in copies)
             session.run(warm_up)
             take_stats(session)
-            first = median([session.run(sql) for sql in queries], plain)
+            first = median([session.run_first(sql) for sql in queries], plain)
             report.speedup_row(f"{what}, first call: {take_stats(session)}", first, plain, 100)
     again, ran = _again(cluster, engines[0], case.gpuagg.format(table=table), plain)
     report.speedup_row(f"{what}: {ran}", again, plain, report.gpu_goal(engines[0], 2000))
