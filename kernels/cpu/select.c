@@ -85,7 +85,7 @@ static size_t task_size(const Predicate *predicate) {
         return TASK_SIZE;
     if (plan->rolls) /* each task starts by reading a whole payload */
         return GREATER(TASK_SIZE, (size_t)1 << bit_length(plan->payload_size)) >>
-               LESSER(bit_length(plan->search.stride) - 1, 10);
+               LESSER(bit_length(plan->search.stride), 10);
     return GREATER(64, 8 * TASK_SIZE >> bit_length(plan->search.record_size));
 }
 

@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -24,11 +25,9 @@ typedef struct ArrayHead {
 StaticAssertDecl(sizeof(ArrayHead) == sizeof(ValueHead), "a value's head is that of an array");
 
 const char *input_load(Input *input) {
-    if (!input->is_loaded &&
-        (VARATT_IS_EXTERNAL(input->value) || VARATT_IS_COMPRESSED(input->value)))
+    if (VARATT_IS_EXTERNAL(input->value) || VARATT_IS_COMPRESSED(input->value))
         input->value = detoast_attr(input->value);
-    input->is_loaded = true;
-    return VARDATA_ANY(input->value);
+    return input->data = VARDATA_ANY(input->value);
 }
 
 static bool is_compressed(const Input *input) {
@@ -67,7 +66,8 @@ static bool open_stored(Input *input, size_t size) {
 /* Finds the value's head, and returns the size of its data. */
 static inline size_t open_value(Input *input, Datum value) {
     input->value = (struct varlena *)DatumGetPointer(value);
-    input->is_loaded = input->is_stored = false;
+    input->data = NULL;
+    input->is_stored = false;
 
     if (VARATT_IS_EXTERNAL_ONDISK(input->value)) {
         size_t size = toast_raw_datum_size(value) - VARHDRSZ;
@@ -155,18 +155,17 @@ Column input_column(Input *input) {
 }
 
 static void read_data(InputStream *stream, void *target, size_t size) {
-    if (!stream->input->is_loaded)
+    if (!stream->input->data)
         toast_reader_read(&stream->toast, target, size);
     else if (target)
-        memcpy(target, VARDATA_ANY(stream->input->value) + stream->read, size);
+        memcpy(target, stream->input->data + stream->read, size);
     stream->read += size;
 }
 
 void input_stream_open(InputStream *stream, Input *input) {
     size_t count = input->shape.count;
 
-    if (!input->is_loaded &&
-        (is_compressed(input) || !toast_reader_open(&stream->toast, input->value)))
+    if (!input->data && (is_compressed(input) || !toast_reader_open(&stream->toast, input->value)))
         input_load(input);
     stream->input = input;
     stream->read = stream->written = 0;
@@ -224,7 +223,7 @@ size_t input_stream_next(InputStream *stream, char *target, size_t room) {
 }
 
 void input_stream_close(InputStream *stream) {
-    if (!stream->input->is_loaded)
+    if (!stream->input->data)
         toast_reader_close(&stream->toast);
     if (stream->validity)
         pfree(stream->validity);

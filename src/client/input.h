@@ -7,9 +7,9 @@
 #include "src/client/toast_reader.h"
 
 typedef struct Input {
-    struct varlena *value; /* whole once `is_loaded`, else a TOAST pointer */
-    bool is_loaded;
-    bool is_stored; /* large enough to stay resident, under `key` */
+    struct varlena *value; /* perhaps a TOAST pointer, until `data` is set */
+    const char *data;      /* the whole value's, once it is loaded */
+    bool is_stored;        /* large enough to stay resident, under `key` */
     ColumnShape shape;
     size_t values_offset; /* in the value's data, as is an array's bitmap of NULLs */
 
@@ -23,6 +23,15 @@ typedef struct Input {
 } Input;
 
 void input_from_bytea(Input *input, Datum value);
+
+/* Bytes that can only be streamed. */
+static inline Input input_from_memory(const void *bytes, size_t size) {
+    return (Input){.data = bytes, .shape = {ELEMENT_BYTE, size, false}};
+}
+
+static inline StoreKey input_key(const Input *input) {
+    return input->is_stored ? input->key : (StoreKey){0};
+}
 
 /* Raises an error for more than one dimension. */
 void input_from_array(Input *input, Datum value);

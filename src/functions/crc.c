@@ -115,11 +115,13 @@ SQL_FUNCTION(gpu_crc_filter) {
     size_t size = job.crc.search.record_size;
     const uint32 *windows = result.parts[PART_POSITIONS].data;
     const char *records = result.parts[PART_VALUES].data;
-    const char *whole = records || result.count == 0 ? NULL : input_load(&data);
+    bool is_gathered = records || result.count == 0;
+    if (!is_gathered)
+        records = input_load(&data);
     Rows rows = rows_begin(fcinfo);
     for (size_t hit = 0; hit < result.count; hit++) {
         int64 offset = (int64)windows[hit] * job.crc.search.stride;
-        bytea *record = make_bytea(whole ? whole + offset : records + hit * size, size);
+        bytea *record = make_bytea(records + (is_gathered ? hit * size : (size_t)offset), size);
         rows_add(&rows, (Datum[]){Int64GetDatum(offset), PointerGetDatum(record)}, NULL);
     }
     return rows_end(&rows);

@@ -30,7 +30,7 @@ static bool is_same_name(const char *name, const char *typed) {
         typed += strspn(typed, "-/_ \t\r\n");
         if (*name == ' ' || *name == '\0')
             return *typed == '\0';
-        if (*name != pg_ascii_toupper(*typed))
+        if ((unsigned char)*name != pg_ascii_toupper(*typed))
             return false;
     }
 }

@@ -12,12 +12,13 @@ typedef struct Best {
 static Best find_best_in_postgres(FunctionCallInfo fcinfo, Operation operation, Input *array,
                                   const Job *job) {
     Stopwatch stopwatch = stats_start(array->shape.count);
-    Best best = {elements_unpack(array)};
+    Elements elements = elements_unpack(array);
+    uint32 *positions;
+    int count = elements_find_best(&elements, PG_GET_COLLATION(), job->order.greatest,
+                                   job->order.skip_nan, (int)job->order.limit, &positions);
 
-    best.count = elements_find_best(&best.elements, PG_GET_COLLATION(), job->order.greatest,
-                                    job->order.skip_nan, (int)job->order.limit, &best.positions);
     stats_record(operation, (Outcome){SITE_POSTGRES}, array->shape.count, stopwatch);
-    return best;
+    return (Best){elements, positions, count};
 }
 
 static Datum find_extreme(FunctionCallInfo fcinfo, Operation operation, const Job *job) {
