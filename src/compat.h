@@ -10,9 +10,11 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#define relation_locator(relation) ((relation)->rd_locator)
 #define relation_tablespace(relation) ((relation)->rd_locator.spcOid)
 #define relation_file_number(relation) ((relation)->rd_locator.relNumber)
 #else
+#define relation_locator(relation) ((relation)->rd_node)
 #define relation_tablespace(relation) ((relation)->rd_node.spcNode)
 #define relation_file_number(relation) ((relation)->rd_node.relNode)
 #endif

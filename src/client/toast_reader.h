@@ -3,9 +3,13 @@
 
 #include "access/detoast.h"
 #include "access/genam.h"
+#include "access/htup.h"
+#include "storage/buf.h"
 #include "utils/snapshot.h"
 
 #include "src/protocol.h"
+
+#define MAX_PAGE_CHUNKS 8
 
 typedef struct ToastReader {
     varatt_external pointer;
@@ -13,6 +17,10 @@ typedef struct ToastReader {
     int index_count;
     SnapshotData snapshot;
     SysScanDesc scan;
+    ItemPointer next_entry;   /* the index's first after those of `tuples`, or NULL */
+    Buffer buffer, following; /* pinned: the pages of `tuples` and of `next_entry` */
+    HeapTupleData tuples[MAX_PAGE_CHUNKS];
+    int tuple_count, next_tuple;
     int32 next_chunk;
     const char *chunk; /* what is left of the current one */
     size_t chunk_size;

@@ -1,16 +1,15 @@
 /* Carries out a backend's requests. It trusts none of their sizes. */
 #include <stdio.h>
 
-#include "kernels/cpu/parallel.h"
+#include "src/engine/prefault.h"
 #include "src/engine/session.h"
-
-#define PAGE_SIZE 4096
 
 void session_end_job(Session *session) {
     CudaStream *stream = session->scratch.workspace.stream;
 
     if (session->scratch.place == PLACE_DEVICE)
         cuda_finish(stream);
+    prefault_stop();
     scratch_clear(&session->scratch);
     for (int input = 0; input < JOB_MAX_INPUTS; input++) {
         if (session->inputs[input])
@@ -60,14 +59,10 @@ static void require_shape(Session *session, ColumnShape shape) {
     require(session, (unsigned)shape.type < ELEMENT_TYPE_COUNT && shape.count <= INT32_MAX / 2);
 }
 
-static void touch_pages(void *memory, size_t begin, size_t end, int thread) {
-    for (; begin < end; begin += PAGE_SIZE)
-        ((volatile char *)memory)[begin] = 0;
-}
-
 static void finish_upload(Session *session) {
     if (session->uploaded < session->upload->size)
         return;
+    prefault_stop();
     if (store_key_is_set(&session->upload_key))
         store_publish(session->upload, &session->upload_key);
     session->upload = NULL;
@@ -85,10 +80,9 @@ static void start_upload(Session *session, const Request *request) {
     session->inputs[input] = session->upload = buffer;
     session->upload_key = request->upload.key;
     session->uploaded = 0;
-    /* Page faults would make the copy slower than TOAST, so all threads take them now. */
+    /* Page faults would make the copy slower than TOAST. */
     if (buffer->place == PLACE_HOST)
-        parallel_for(&session->scratch.workspace, buffer->size, 4 * SLICE_SIZE, touch_pages,
-                     buffer->data);
+        prefault_start(buffer->data, buffer->size, session->scratch.workspace.threads - 1);
     finish_upload(session);
 }
 
