@@ -48,6 +48,15 @@ static Positions sort_range(Workspace *workspace, const Column *column, KeyRange
     return workspace->primitives->sort(workspace, column, positions, range, descending).positions;
 }
 
+static uint32_t *concatenate(Workspace *workspace, Positions head, Positions tail) {
+    uint32_t *items = ALLOCATE(workspace, uint32_t, head.count + tail.count);
+
+    workspace->primitives->copy(workspace, items, head.items, head.count * sizeof *items);
+    workspace->primitives->copy(workspace, items + head.count, tail.items,
+                                tail.count * sizeof *items);
+    return items;
+}
+
 static int64_t key_at_index(Workspace *workspace, const Column *column, Positions positions,
                             uint32_t index) {
     Part part = values_part(workspace, column, (Positions){positions.items + index, 1, 0});
@@ -57,35 +66,52 @@ static int64_t key_at_index(Workspace *workspace, const Column *column, Position
     return element_key(column->type, element_bits(column->type, &bits, 0));
 }
 
+/*
+ * Sorts the elements that beat the one at `index` of a sorted sample. Those equal to it may be most
+ * of the column, so they are sought only if needed, and only up to its position.
+ */
+static Positions sort_up_to(Workspace *workspace, const Column *column, bool greatest,
+                            const Column *sample, uint32_t step, Positions sorted, uint32_t index) {
+    KeyRange domain = key_domain(column->type);
+    int64_t key = key_at_index(workspace, sample, sorted, index);
+    Positions best = {0};
+    Column head = *column;
+    uint32_t place;
+
+    if (greatest && key < domain.high)
+        best = sort_range(workspace, column, (KeyRange){key + 1, domain.high}, true);
+    else if (!greatest && key > domain.low)
+        best = sort_range(workspace, column, (KeyRange){domain.low, key - 1}, false);
+    if (best.count > index)
+        return best;
+
+    workspace->primitives->copy(workspace, &place, sorted.items + index, sizeof place);
+    head.count = (uint32_t)LESSER(column->count, round_up((size_t)place * step + 1, 64));
+    Positions ties = select_range(workspace, &head, (KeyRange){key, key});
+    return (Positions){concatenate(workspace, best, ties), best.count + ties.count, 0};
+}
+
 /* The `limit`th best of a sample bounds the winners, so only few elements need sorting. */
 static Positions find_best(Workspace *workspace, const Column *column, bool greatest,
                            uint32_t limit) {
-    KeyRange range = key_domain(column->type);
+    KeyRange domain = key_domain(column->type);
+    Positions best = {0};
 
     if (limit == 0)
-        return (Positions){0};
+        return best;
     if (column->count >= MIN_SAMPLED_COUNT && column->count / limit >= 16) {
         /* An odd step is less likely to follow a period of the data. */
         uint32_t step = (uint32_t)sqrt((double)column->count / limit) | 1;
         Column sample =
             gather_column(workspace, column, (Positions){NULL, column->count / step, step});
-        Positions best = sort_range(workspace, &sample, range, greatest);
-        if (best.count >= limit)
-            *(greatest ? &range.low : &range.high) =
-                key_at_index(workspace, &sample, best, limit - 1);
+        Positions sorted = sort_range(workspace, &sample, domain, greatest);
+        if (sorted.count >= limit)
+            best = sort_up_to(workspace, column, greatest, &sample, step, sorted, limit - 1);
     }
-    Positions best = sort_range(workspace, column, range, greatest);
+    if (best.count == 0)
+        best = sort_range(workspace, column, domain, greatest);
     best.count = LESSER(best.count, limit);
     return best;
-}
-
-static uint32_t *concatenate(Workspace *workspace, Positions head, Positions tail) {
-    uint32_t *items = ALLOCATE(workspace, uint32_t, head.count + tail.count);
-
-    workspace->primitives->copy(workspace, items, head.items, head.count * sizeof *items);
-    workspace->primitives->copy(workspace, items + head.count, tail.items,
-                                tail.count * sizeof *items);
-    return items;
 }
 
 static Groups find_groups(Workspace *workspace, const Column *labels, KeyRange bounds,
@@ -132,19 +158,17 @@ static void run_group_by(Workspace *workspace, const Job *job, const Column *lab
     }
 }
 
-static void run_group_summary(Workspace *workspace, const Job *job, const Column *labels,
-                              const Column *values, JobResult *result) {
+static void run_group_summary(Workspace *workspace, const Column *labels, const Column *values,
+                              JobResult *result) {
     const Primitives *primitives = workspace->primitives;
     KeyRange bounds = key_bounds(workspace, labels);
     GroupSummary *summaries = NULL;
 
-    if (primitives->summarize_dense && !job->wants_positions)
+    if (primitives->summarize_dense)
         summaries = primitives->summarize_dense(workspace, labels, values, bounds, &result->count);
     if (!summaries) {
         Groups groups = find_groups(workspace, labels, bounds, result);
         summaries = primitives->summarize(workspace, labels, values, &groups);
-        if (job->wants_positions)
-            result->parts[PART_POSITIONS] = positions_part(groups.order, groups.elements);
     }
     result->parts[PART_VALUES] = (Part){summaries, result->count * sizeof *summaries};
 }
@@ -247,7 +271,7 @@ void job_run(Workspace *workspace, const Job *job, const Column *inputs, int inp
         run_group_by(workspace, job, inputs, input_count == 2 ? &inputs[1] : NULL, result);
         break;
     case JOB_GROUP_SUMMARY:
-        run_group_summary(workspace, job, inputs, &inputs[1], result);
+        run_group_summary(workspace, inputs, &inputs[1], result);
         break;
     case JOB_KIND_COUNT:
         break;

@@ -19,14 +19,14 @@ typedef enum JobKind {
      * PART_VALUES with PART_VALIDITY, or without values PART_POSITIONS.
      */
     JOB_GROUP_BY,
-    /* Labels and values -> count; PART_VALUES as GroupSummary; PART_POSITIONS if wanted. */
+    /* Labels and values -> count; PART_VALUES as GroupSummary. */
     JOB_GROUP_SUMMARY,
     JOB_KIND_COUNT
 } JobKind;
 
 typedef struct Job {
     JobKind kind;
-    bool wants_positions; /* for JOB_CRC_FILTER, JOB_GROUP_BY and JOB_GROUP_SUMMARY */
+    bool wants_positions; /* for JOB_CRC_FILTER and JOB_GROUP_BY */
     union {
         struct {
             bool greatest, skip_nan;

@@ -9,6 +9,11 @@ SELECT * FROM gpu_group_agg('{a,b,a}'::text[], '{1.50,2,1.5}'::numeric[]);
 -- Values that are not numbers have no sum.
 SELECT * FROM gpu_group_agg('{1,1,2}'::int[], '{pear,apple,NULL}'::text[]);
 
+-- A comparison of rows keeps state from one group to the next.
+SELECT label, min, max, argmin, argmax
+FROM gpu_group_agg('{1,1,2,2,3,3}'::int[],
+                   ARRAY[(2, 1), (1, 2), (3, 3), (3, 3), (0, 1), (0, 2)]::record[]);
+
 SELECT (SELECT count(*) FROM gpu_group_agg('{}'::int[], '{}'::int[])) AS empty,
        (SELECT count(*) FROM gpu_group_agg(NULL::int[], '{1}'::int[])) AS null_labels,
        (SELECT count(*) FROM gpu_group_agg('{1}'::int[], NULL::real[])) AS null_vals;

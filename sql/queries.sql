@@ -10,6 +10,14 @@ SELECT count(*) FILTER (WHERE gpu_count(arr, op, id % 100)
               WHERE CASE op WHEN '<' THEN v < id % 100 ELSE v >= id % 100 END)) AS right_counts
 FROM readings, LATERAL (SELECT CASE id % 3 WHEN 0 THEN '<' ELSE '>=' END AS op) o;
 
+-- So does an operand of another type, or of none.
+SELECT count(*) FILTER (WHERE gpu_count(arr, '<', id % 100 + 0.5)
+           = (SELECT count(*) FROM unnest(arr) v WHERE v <= id % 100)) AS right_counts
+FROM readings;
+SELECT operand, gpu_count('{1,2,3}'::int[], '<', operand::unknown)
+FROM unnest('{2,3}'::text[]) operand;
+SELECT gpuagg_stats_reset();
+
 SELECT crc, byte_order, gpu_crc_count('123456789'::bytea || '\x374b'::bytea, 11, crc,
                                       byte_order => byte_order)
 FROM (VALUES ('CRC-16/MODBUS', 'auto'), ('CRC-16/MODBUS', 'big'), ('CRC-16/KERMIT', 'little'),

@@ -19,6 +19,10 @@
 #include "utils/syscache.h"
 
 #include "src/functions/comparison.h"
+#include "src/settings.h"
+
+/* Locating an operand takes about this many comparisons. */
+#define SEARCH_STEPS 64
 
 typedef enum Relationship { BELOW, AT_MOST, EQUAL, UNEQUAL, AT_LEAST, ABOVE } Relationship;
 enum { ELEMENT_PARAM, OPERAND_PARAM, PARAM_COUNT };
@@ -31,6 +35,7 @@ struct Comparison {
     Oid element_type, operand_type, operand_base_type;
     int16 operand_length;
     bool operand_by_value;
+    char *literal; /* an operand without a type, which is compiled in */
     ExprContext *evaluation;
     ParamExecData params[PARAM_COUNT];
     ExprState *test;
@@ -130,6 +135,8 @@ static Comparison *compile(FunctionCallInfo fcinfo, const Input *array, Relation
     get_typlenbyval(comparison->operand_type, &comparison->operand_length,
                     &comparison->operand_by_value);
     comparison->params[OPERAND_PARAM].value = PG_GETARG_DATUM(2);
+    if (comparison->operand_type == UNKNOWNOID)
+        comparison->literal = pstrdup(PG_GETARG_CSTRING(2));
     comparison->evaluation = CreateStandaloneExprContext();
     comparison->evaluation->ecxt_param_exec_vals = comparison->params;
 
@@ -147,15 +154,22 @@ static Comparison *compile(FunctionCallInfo fcinfo, const Input *array, Relation
 
 Comparison *comparison_prepare(FunctionCallInfo fcinfo, const Input *array) {
     Relationship relationship = parse_operator(PG_GETARG_TEXT_PP(1));
-    Comparison *comparison = fcinfo->flinfo->fn_extra;
+    FmgrInfo *function = fcinfo->flinfo;
 
-    if (!comparison || comparison->relationship != relationship ||
-        comparison->element_type != array->element_type) {
-        fcinfo->flinfo->fn_extra = NULL;
-        if (comparison)
-            MemoryContextDelete(comparison->context);
-        fcinfo->flinfo->fn_extra = comparison = compile(fcinfo, array, relationship);
+    if (!function->fn_extra)
+        function->fn_extra =
+            MemoryContextAllocZero(function->fn_mcxt, (ABOVE + 1) * sizeof(Comparison *));
+    Comparison **cached = (Comparison **)function->fn_extra + relationship;
+    if (*cached &&
+        ((*cached)->element_type != array->element_type ||
+         ((*cached)->literal && strcmp((*cached)->literal, PG_GETARG_CSTRING(2)) != 0))) {
+        MemoryContextDelete((*cached)->context);
+        *cached = NULL;
     }
+    if (!*cached)
+        *cached = compile(fcinfo, array, relationship);
+
+    Comparison *comparison = *cached;
     comparison->params[OPERAND_PARAM].value = PG_GETARG_DATUM(2);
     return comparison;
 }
@@ -195,7 +209,8 @@ static __int128 first_key_failing(Comparison *comparison, ExprState *test, const
     return low;
 }
 
-static void locate_operand(Comparison *comparison, const Input *array) {
+/* Returns false if testing each element is faster. */
+static bool locate_operand(Comparison *comparison, const Input *array) {
     Datum operand = comparison->params[OPERAND_PARAM].value;
     bool by_value = comparison->operand_by_value;
 
@@ -203,11 +218,13 @@ static void locate_operand(Comparison *comparison, const Input *array) {
         ElementType type = array->shape.type;
         comparison->first_equal = element_key(type, element_bits(type, &operand, 0));
         comparison->first_above = comparison->first_equal + 1;
-        return;
+        return true;
     }
     if (comparison->has_range && comparison->ranged_zone == session_timezone &&
         datum_image_eq(operand, comparison->ranged_operand, by_value, comparison->operand_length))
-        return;
+        return true;
+    if (comparison->has_range && array->shape.count < SEARCH_STEPS && settings.engine != ENGINE_GPU)
+        return false;
     if (comparison->has_range && !by_value)
         pfree(DatumGetPointer(comparison->ranged_operand));
     comparison->has_range = false;
@@ -219,12 +236,12 @@ static void locate_operand(Comparison *comparison, const Input *array) {
     comparison->ranged_zone = session_timezone;
     comparison->has_range = true;
     MemoryContextSwitchTo(outer);
+    return true;
 }
 
 bool comparison_as_range(Comparison *comparison, const Input *array, Job *job) {
-    if (!comparison->is_below)
+    if (!comparison->is_below || !locate_operand(comparison, array))
         return false;
-    locate_operand(comparison, array);
 
     /* The last three relationships are the negations of =, < and <=. */
     Relationship relationship = comparison->relationship;

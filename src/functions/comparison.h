@@ -8,7 +8,7 @@ typedef struct Comparison Comparison;
 /* For a call with the arguments (arr, op, operand). It is cached with the function. */
 Comparison *comparison_prepare(FunctionCallInfo fcinfo, const Input *array);
 
-/* Sets the job's range of keys. Returns false if the kernels cannot do this comparison. */
+/* Sets the job's range of keys. Returns false if the elements are to be tested one by one. */
 bool comparison_as_range(Comparison *comparison, const Input *array, Job *job);
 
 bool comparison_holds(Comparison *comparison, Datum element);

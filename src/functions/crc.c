@@ -58,8 +58,9 @@ static void read_search(FunctionCallInfo fcinfo, CrcSearch *search) {
     if (record_size <= (int64)skip + search->model.size)
         raise_bad_argument(
             errmsg("record_size %d leaves no bytes for the CRC to cover", record_size),
-            errhint("A record includes its %d skipped bytes and its CRC of %d bytes.", skip,
-                    search->model.size));
+            errhint("It counts the skipped bytes and the CRC, so it must be at least " INT64_FORMAT
+                    ".",
+                    (int64)skip + search->model.size + 1));
     if (record_size > CRC_MAX_RECORD_SIZE)
         raise_bad_argument(
             errmsg("record_size %d is above the limit of %d", record_size, CRC_MAX_RECORD_SIZE),

@@ -94,7 +94,10 @@ static NamedCrc parse_parameters(const char *description) {
         if (values[parameter] > low_bits(values[WIDTH]))
             raise_bad_argument(
                 errmsg("CRC parameter \"%s\" does not fit the width", parameter_names[parameter]),
-                errhint("Leave out the polynomial's top bit: x^8 + x^2 + x + 1 is 0x07."));
+                parameter == POLY
+                    ? errhint("Leave out the polynomial's top bit: x^8 + x^2 + x + 1 is 0x07.")
+                    : errhint("It must be at most 0x%llx.",
+                              (unsigned long long)low_bits(values[WIDTH])));
     if (values[POLY] == 0)
         raise_bad_argument(errmsg("CRC parameter \"poly\" must not be zero"), PARAMETERS_HINT);
     return (NamedCrc){NULL,          (int)values[WIDTH], values[POLY],  values[INIT],

@@ -8,15 +8,20 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
-#include "utils/sortsupport.h"
 #include "utils/typcache.h"
 
 #include "src/functions/elements.h"
 
-typedef struct Order {
-    const Elements *elements;
-    SortSupportData support;
-} Order;
+/* For more than one in this many elements, sorting all is faster than keeping a heap. */
+#define HEAP_SHARE 16
+/* Abbreviating keys has a cost to set up. */
+#define MIN_ABBREVIATED_COUNT 256
+#define PREFETCH_DISTANCE 8
+
+typedef struct SortItem {
+    Datum key; /* perhaps abbreviated */
+    uint32 position;
+} SortItem;
 
 typedef struct Image {
     uint32 position, hash;
@@ -60,21 +65,30 @@ Elements elements_unpack(Input *array) {
     return elements;
 }
 
-static void prepare_order(Order *order, const Elements *elements, Oid collation, bool descending) {
+static void prepare_order(Order *order, const Elements *elements, Oid collation, bool descending,
+                          bool abbreviate) {
     TypeCacheEntry *type = lookup_type_cache(elements->type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 
     if (!OidIsValid(type->lt_opr) || !OidIsValid(type->gt_opr))
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("type %s has no order", format_type_be(elements->type)),
                 errhint("Cast the array to a type that ORDER BY accepts."));
-    *order = (Order){elements, {.ssup_cxt = CurrentMemoryContext, .ssup_collation = collation}};
+    *order = (Order){
+        elements,
+        {.ssup_cxt = CurrentMemoryContext, .ssup_collation = collation, .abbreviate = abbreviate}};
     PrepareSortSupportFromOrderingOp(descending ? type->gt_opr : type->lt_opr, &order->support);
+}
+
+void elements_order(Order *order, const Elements *elements, Oid collation, bool descending) {
+    prepare_order(order, elements, collation, descending, false);
 }
 
 static int compare_values(Order *order, uint32 a, uint32 b) {
     const Datum *values = order->elements->values;
 
     CHECK_FOR_INTERRUPTS();
+    if (order->support.abbrev_converter)
+        return ApplySortAbbrevFullComparator(values[a], false, values[b], false, &order->support);
     return ApplySortComparator(values[a], false, values[b], false, &order->support);
 }
 
@@ -83,36 +97,99 @@ static int compare_in_heap(Datum a, Datum b, void *order) {
     return comparison != 0 ? comparison : (a > b) - (a < b);
 }
 
-static int compare_in_sort(const void *a, const void *b, void *order) {
-    return compare_in_heap(UInt32GetDatum(*(const uint32 *)a), UInt32GetDatum(*(const uint32 *)b),
-                           order);
+static inline int compare_keys(const SortItem *a, const SortItem *b, Order *order) {
+    int comparison = ApplySortComparator(a->key, false, b->key, false, &order->support);
+
+    if (comparison == 0 && order->support.abbrev_converter)
+        return compare_values(order, a->position, b->position);
+    return comparison;
+}
+
+static inline int compare_items(const SortItem *a, const SortItem *b, Order *order) {
+    int comparison = compare_keys(a, b, order);
+    return comparison != 0 ? comparison : (int)a->position - (int)b->position;
+}
+
+#define ST_SORT sort_items
+#define ST_ELEMENT_TYPE SortItem
+#define ST_COMPARE(a, b, order) compare_items(a, b, order)
+#define ST_COMPARE_ARG_TYPE Order
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static SortItem *sort_positions(Order *order, const uint32 *positions, int count) {
+    SortItem *items = MemoryContextAllocHuge(CurrentMemoryContext, count * sizeof *items);
+    SortSupport support = &order->support;
+
+    for (int index = 0; index < count; index++) {
+        Datum value = order->elements->values[positions[index]];
+        CHECK_FOR_INTERRUPTS();
+        items[index] = (SortItem){
+            support->abbrev_converter ? support->abbrev_converter(value, support) : value,
+            positions[index]};
+    }
+    sort_items(items, count, order);
+    return items;
+}
+
+/* Moves the `limit` best positions to the front, in no order. */
+static void keep_best(Order *order, uint32 *positions, int count, int limit) {
+    binaryheap *best = binaryheap_allocate(limit, compare_in_heap, order); /* the worst on top */
+
+    for (int index = 0; index < count; index++) {
+        Datum position = UInt32GetDatum(positions[index]);
+        if (index < limit)
+            binaryheap_add(best, position);
+        else if (compare_in_heap(position, binaryheap_first(best), order) < 0)
+            binaryheap_replace_first(best, position);
+    }
+    for (int index = 0; index < limit; index++)
+        positions[index] = DatumGetUInt32(best->bh_nodes[index]);
 }
 
 int elements_find_best(const Elements *elements, Oid collation, bool greatest, bool skip_nan,
                        int limit, uint32 **positions) {
+    uint32 *candidates = *positions = palloc(elements->count * sizeof *candidates);
+    int count = 0;
     Order order;
 
-    prepare_order(&order, elements, collation, greatest);
     skip_nan = skip_nan && getBaseType(elements->type) == NUMERICOID;
-    limit = Min(limit, elements->count);
+    for (int position = 0; position < elements->count && limit > 0; position++)
+        if (!elements->nulls[position] &&
+            !(skip_nan && numeric_is_nan(DatumGetNumeric(elements->values[position]))))
+            candidates[count++] = position;
+    limit = Min(limit, count);
 
-    /* The worst of the best so far is on top. */
-    binaryheap *best = binaryheap_allocate(limit, compare_in_heap, &order);
-    for (int position = 0; position < elements->count && limit > 0; position++) {
-        if (elements->nulls[position] ||
-            (skip_nan && numeric_is_nan(DatumGetNumeric(elements->values[position]))))
-            continue;
-        if (best->bh_size < limit)
-            binaryheap_add(best, UInt32GetDatum(position));
-        else if (compare_in_heap(UInt32GetDatum(position), binaryheap_first(best), &order) < 0)
-            binaryheap_replace_first(best, UInt32GetDatum(position));
+    prepare_order(&order, elements, collation, greatest, limit >= MIN_ABBREVIATED_COUNT);
+    if (limit < MIN_ABBREVIATED_COUNT || limit < count / HEAP_SHARE) {
+        keep_best(&order, candidates, count, limit);
+        count = limit;
     }
+    SortItem *items = sort_positions(&order, candidates, count);
+    for (int place = 0; place < limit; place++)
+        candidates[place] = items[place].position;
+    return limit;
+}
 
-    int count = best->bh_size;
-    *positions = palloc(count * sizeof **positions);
-    for (int place = count; place-- > 0;)
-        (*positions)[place] = DatumGetUInt32(binaryheap_remove_first(best));
-    return count;
+void elements_summarize(Order *order, Positions members, GroupSummary *summary) {
+    const Elements *elements = order->elements;
+
+    for (uint32 index = 0; index < members.count; index++) {
+        uint32 position = members.items[index];
+        if (index + PREFETCH_DISTANCE < members.count && !elements->by_value)
+            __builtin_prefetch(
+                DatumGetPointer(elements->values[members.items[index + PREFETCH_DISTANCE]]));
+        if (elements->nulls[position])
+            continue;
+        if (summary->count_values++ == 0)
+            summary->argmin = summary->argmax = position;
+        else if (compare_values(order, position, summary->argmin) < 0)
+            summary->argmin = position;
+        else if (compare_values(order, position, summary->argmax) > 0)
+            summary->argmax = position;
+    }
 }
 
 uint32 *elements_rank(const Elements *elements, Oid collation, Input *ranks) {
@@ -124,7 +201,6 @@ uint32 *elements_rank(const Elements *elements, Oid collation, Input *ranks) {
     bool seen;
 
     /* Labels repeat, so only the first of each binary image is sorted. */
-    prepare_order(&order, elements, collation, false);
     for (int position = 0; position < elements->count; position++) {
         CHECK_FOR_INTERRUPTS();
         if (elements->nulls[position])
@@ -134,12 +210,14 @@ uint32 *elements_rank(const Elements *elements, Oid collation, Input *ranks) {
             firsts[image_count++] = position;
     }
     images_destroy(images);
-    qsort_arg(firsts, image_count, sizeof *firsts, compare_in_sort, &order);
+    prepare_order(&order, elements, collation, false, image_count >= MIN_ABBREVIATED_COUNT);
+    SortItem *items = sort_positions(&order, firsts, image_count);
 
     int32 *rank_at = palloc(elements->count * sizeof *rank_at);
     for (int image = 0; image < image_count; image++) {
-        uint32 position = firsts[image];
-        if (rank < 0 || compare_values(&order, firsts[rank], position) != 0)
+        uint32 position = items[image].position;
+        CHECK_FOR_INTERRUPTS();
+        if (rank < 0 || compare_keys(&items[image - 1], &items[image], &order) != 0)
             firsts[++rank] = position;
         rank_at[position] = rank;
     }
@@ -151,6 +229,7 @@ uint32 *elements_rank(const Elements *elements, Oid collation, Input *ranks) {
                                 numbers, elements->nulls, 1, (int[]){elements->count}, (int[]){1},
                                 INT4OID, sizeof(int32), true, TYPALIGN_INT)));
     pfree(numbers);
+    pfree(items);
     pfree(rank_at);
     return firsts;
 }

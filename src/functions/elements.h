@@ -1,6 +1,8 @@
 /* Arrays of types that the kernels do not take, ordered by the type's own comparison. */
 #pragma once
 
+#include "utils/sortsupport.h"
+
 #include "src/functions/common.h"
 
 typedef struct Elements {
@@ -13,9 +15,20 @@ typedef struct Elements {
     int count;
 } Elements;
 
+typedef struct Order {
+    const Elements *elements;
+    SortSupportData support;
+} Order;
+
 /* How values of the array's type are stored, without the values. */
 Elements elements_describe(Oid type);
 Elements elements_unpack(Input *array);
+
+/* Raises an error if the type has no order. */
+void elements_order(Order *order, const Elements *elements, Oid collation, bool descending);
+
+/* Sets `count_values`, `argmin` and `argmax` from a group's ascending positions. */
+void elements_summarize(Order *order, Positions members, GroupSummary *summary);
 
 /* The positions of the `limit` best elements, best first. Returns how many there are. */
 int elements_find_best(const Elements *elements, Oid collation, bool greatest, bool skip_nan,

@@ -8,7 +8,7 @@
 
 #define GROUPING_NS_PER_ELEMENT 8.0
 
-/* The arguments, of which those that the kernels do not take are replaced by their ranks. */
+/* The arguments. In `inputs`, labels that the kernels do not take are replaced by their ranks. */
 typedef struct Grouping {
     Input labels, values; /* as given */
     Input inputs[JOB_MAX_INPUTS];
@@ -93,6 +93,22 @@ static Datum array_of_elements(const Elements *elements, const uint32 *positions
                                               elements->alignment));
 }
 
+static Groups groups_of(const JobResult *result, uint32 element_count) {
+    return (Groups){result->parts[PART_POSITIONS].data, result->parts[PART_STARTS].data,
+                    result->count, element_count};
+}
+
+/* A group's label and size, from the result of JOB_GROUP_BY. */
+static GroupSummary describe_group(const Grouping *grouping, const JobResult *result,
+                                   uint32 group) {
+    Groups groups = groups_of(result, grouping->labels.shape.count);
+
+    return (GroupSummary){.label = element_bits(grouping->inputs[0].shape.type,
+                                                result->parts[PART_LABELS].data, group),
+                          .label_is_null = result->last_label_is_null && group + 1 == groups.count,
+                          .count = group_end(&groups, group) - groups.starts[group]};
+}
+
 SQL_FUNCTION(gpu_group_by) {
     Grouping grouping = {0};
     JobResult result;
@@ -103,8 +119,7 @@ SQL_FUNCTION(gpu_group_by) {
     dispatch_job(OPERATION_gpu_group_by, &(Job){JOB_GROUP_BY, .wants_positions = !gathers_values},
                  grouping.inputs, gathers_values ? 2 : 1, GROUPING_NS_PER_ELEMENT * count, &result);
 
-    Groups groups = {result.parts[PART_POSITIONS].data, result.parts[PART_STARTS].data,
-                     result.count, count};
+    Groups groups = groups_of(&result, count);
     Column grouped = {groups.order, NULL, count, ELEMENT_INT32};
     if (gathers_values)
         grouped = (Column){result.parts[PART_VALUES].data, result.parts[PART_VALIDITY].data, count,
@@ -114,19 +129,17 @@ SQL_FUNCTION(gpu_group_by) {
 
     Rows rows = rows_begin(fcinfo);
     for (uint32 group = 0; group < groups.count; group++) {
-        uint32 start = groups.starts[group], size = group_end(&groups, group) - start;
-        bool label_is_null = result.last_label_is_null && group + 1 == groups.count;
-        int64 label =
-            element_bits(grouping.inputs[0].shape.type, result.parts[PART_LABELS].data, group);
+        GroupSummary summary = describe_group(&grouping, &result, group);
+        uint32 start = groups.starts[group], size = summary.count;
         Datum elements =
             has_values && !gathers_values
                 ? array_of_elements(&grouping.value_elements, groups.order + start, (int)size)
                 : slice_of_column(&grouped, has_values ? grouping.values.element_type : INT4OID,
                                   start, size);
         rows_add(&rows,
-                 (Datum[]){label_datum(&grouping, label, label_is_null), UInt32GetDatum(start),
-                           UInt32GetDatum(size), elements},
-                 (bool[]){label_is_null, false, false, false});
+                 (Datum[]){label_datum(&grouping, summary.label, summary.label_is_null),
+                           UInt32GetDatum(start), UInt32GetDatum(size), elements},
+                 (bool[]){summary.label_is_null, false, false, false});
     }
     return rows_end(&rows);
 }
@@ -165,6 +178,28 @@ static void add_summary(Rows *rows, const Grouping *grouping, const GroupSummary
     rows_add(rows, row, nulls);
 }
 
+/* For values that the kernels do not take: they group the labels, and the rest is done here. */
+static void summarize_elements(Rows *rows, Grouping *grouping, Oid collation) {
+    uint32 count = grouping->labels.shape.count;
+    JobResult result;
+    Order order;
+
+    elements_order(&order, &grouping->value_elements, collation, false);
+    dispatch_job(OPERATION_gpu_group_agg, &(Job){JOB_GROUP_BY, .wants_positions = true},
+                 grouping->inputs, 1, GROUPING_NS_PER_ELEMENT * count, &result);
+
+    Groups groups = groups_of(&result, count);
+    for (uint32 group = 0; group < groups.count; group++) {
+        GroupSummary summary = describe_group(grouping, &result, group);
+        Positions members = {groups.order + groups.starts[group], summary.count, 0};
+        /* A comparison may keep memory, so it must not run in that of a row. */
+        MemoryContext row_context = MemoryContextSwitchTo(order.support.ssup_cxt);
+        elements_summarize(&order, members, &summary);
+        MemoryContextSwitchTo(row_context);
+        add_summary(rows, grouping, &summary, members);
+    }
+}
+
 SQL_FUNCTION(gpu_group_agg) {
     Grouping grouping = {0};
     Rows rows = rows_begin(fcinfo);
@@ -172,19 +207,15 @@ SQL_FUNCTION(gpu_group_agg) {
 
     open_arguments(fcinfo, &grouping);
     require_sum_type(&grouping.values, TupleDescAttr(rows.info->expectedDesc, SUM)->atttypid);
-    if (!grouping.values.is_native)
-        elements_rank(&grouping.value_elements, PG_GET_COLLATION(), &grouping.inputs[1]);
-    Job job = {JOB_GROUP_SUMMARY, .wants_positions = grouping.values.base_type == NUMERICOID};
-    dispatch_job(OPERATION_gpu_group_agg, &job, grouping.inputs, 2,
+    if (!grouping.values.is_native) {
+        summarize_elements(&rows, &grouping, PG_GET_COLLATION());
+        return rows_end(&rows);
+    }
+    dispatch_job(OPERATION_gpu_group_agg, &(Job){JOB_GROUP_SUMMARY}, grouping.inputs, 2,
                  GROUPING_NS_PER_ELEMENT * grouping.labels.shape.count, &result);
 
     const GroupSummary *summaries = result.parts[PART_VALUES].data;
-    uint32 *members = result.parts[PART_POSITIONS].data;
-    for (uint32 group = 0; group < result.count; group++) {
-        add_summary(&rows, &grouping, &summaries[group],
-                    (Positions){members, summaries[group].count, 0});
-        if (members)
-            members += summaries[group].count;
-    }
+    for (uint32 group = 0; group < result.count; group++)
+        add_summary(&rows, &grouping, &summaries[group], (Positions){0});
     return rows_end(&rows);
 }
