@@ -165,3 +165,43 @@ COMMENT ON FUNCTION gpuagg_stats_reset() IS 'set the counters of gpuagg_stats to
 REVOKE ALL ON FUNCTION gpuagg_engine(), gpuagg_stats(), gpuagg_stats_reset() FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION gpuagg_engine(), gpuagg_stats() TO pg_monitor;
 GRANT SELECT ON gpuagg_engine, gpuagg_stats TO pg_monitor;
+
+-- Tables
+
+CREATE TYPE gpuagg_choice;
+CREATE FUNCTION gpuagg_choice_in(cstring) RETURNS gpuagg_choice
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuagg_choice_in(cstring) IS 'I/O';
+CREATE FUNCTION gpuagg_choice_out(gpuagg_choice) RETURNS cstring
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuagg_choice_out(gpuagg_choice) IS 'I/O';
+CREATE TYPE gpuagg_choice (
+    INPUT = gpuagg_choice_in, OUTPUT = gpuagg_choice_out, LIKE = pg_catalog.int8);
+COMMENT ON TYPE gpuagg_choice IS 'a table or one of its columns, stored by number and shown by name';
+
+CREATE TABLE gpuagg_cached_tables (choice gpuagg_choice NOT NULL) USING heap;
+COMMENT ON TABLE gpuagg_cached_tables IS 'what gpu_cache_table was asked to cache';
+SELECT pg_catalog.pg_extension_config_dump('gpuagg_cached_tables', '');
+-- Whoever runs pg_dump must be able to read it. It holds only names, which pg_class shows too.
+GRANT SELECT ON gpuagg_cached_tables TO PUBLIC;
+
+CREATE FUNCTION gpu_cache_table(rel regclass, columns text[] DEFAULT NULL) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE;
+COMMENT ON FUNCTION gpu_cache_table(regclass, text[]) IS
+    'keep these columns of a table, or all that it can hold, in the cache';
+
+CREATE FUNCTION gpu_uncache_table(rel regclass) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE;
+COMMENT ON FUNCTION gpu_uncache_table(regclass) IS 'remove a table from the cache';
+
+CREATE FUNCTION gpuagg_cache(
+    OUT relation regclass, OUT column_name text, OUT host_bytes bigint, OUT device_bytes bigint,
+    OUT coverage float8, OUT load_progress float8, OUT dictionary_entries bigint,
+    OUT automatic boolean)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED ROWS 50;
+COMMENT ON FUNCTION gpuagg_cache() IS 'rows of the view gpuagg_cache';
+
+CREATE VIEW gpuagg_cache AS SELECT * FROM gpuagg_cache();
+COMMENT ON VIEW gpuagg_cache IS 'the cached columns of the tables that the reader owns or may monitor';
+GRANT SELECT ON gpuagg_cache TO PUBLIC;

@@ -58,10 +58,24 @@ typedef enum Tally {
 
 #define STATS_ROWS (OPERATION_COUNT * SITE_COUNT * FALLBACK_COUNT)
 
+#define MAX_CACHING_DATABASES 256
+
 typedef struct Board {
     _Atomic int64_t budgets[PLACE_COUNT]; /* in bytes, or AUTOMATIC_BUDGET */
     _Atomic uint64_t heartbeat;           /* the engine keeps raising it */
     _Atomic uint64_t restarts;
     _Atomic bool abandoned; /* its supervisor has gone */
     _Atomic uint64_t stats[STATS_ROWS][TALLY_COUNT];
+
+    _Atomic bool has_device;
+    _Atomic uint64_t cache_changes; /* rises when a segment comes or goes */
+    /* Those with cached tables, each with its tablespace in the upper half; or 0. */
+    _Atomic uint64_t databases[MAX_CACHING_DATABASES];
 } Board;
+
+static inline _Atomic uint64_t *board_find_database(Board *shared, uint32_t database) {
+    for (int index = 0; index < MAX_CACHING_DATABASES; index++)
+        if ((uint32_t)shared->databases[index] == database)
+            return &shared->databases[index];
+    return NULL;
+}

@@ -13,22 +13,37 @@
 #define relation_locator(relation) ((relation)->rd_locator)
 #define relation_tablespace(relation) ((relation)->rd_locator.spcOid)
 #define relation_file_number(relation) ((relation)->rd_locator.relNumber)
+#define relation_storage_is_new(relation) \
+    ((relation)->rd_createSubid || (relation)->rd_firstRelfilelocatorSubid)
+#define wal_block_is_of(block, relation) \
+    RelFileLocatorEquals((block)->rlocator, (relation)->rd_locator)
+#define user_owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
+#define inserts_since_vacuum(stats) ((stats)->ins_since_vacuum)
 #else
 #define relation_locator(relation) ((relation)->rd_node)
 #define relation_tablespace(relation) ((relation)->rd_node.spcNode)
 #define relation_file_number(relation) ((relation)->rd_node.relNode)
+#define relation_storage_is_new(relation) \
+    ((relation)->rd_createSubid || (relation)->rd_firstRelfilenodeSubid)
+#define wal_block_is_of(block, relation) RelFileNodeEquals((block)->rnode, (relation)->rd_node)
+#define user_owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
+#define inserts_since_vacuum(stats) ((stats)->inserts_since_vacuum)
 #endif
 
 #if PG_VERSION_NUM >= 170000
 #define named_wait_event(name) WaitEventExtensionNew(name)
+#define snapshots_can_expire() false
 #else
 #define named_wait_event(name) PG_WAIT_EXTENSION
+#define snapshots_can_expire() OldSnapshotThresholdActive()
 #endif
 
 #if PG_VERSION_NUM >= 180000
 #define toast_snapshot(storage) get_toast_snapshot()
+#define attribute_is_virtual(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #else
 #define toast_snapshot(storage) (init_toast_snapshot(storage), (storage))
+#define attribute_is_virtual(attribute) false
 #endif
 
 /* Starts the definition of a function that SQL calls. */

@@ -41,6 +41,29 @@ DecimalParts decimal_parts(const struct varlena *value) {
     return parts;
 }
 
+__attribute__((flatten)) ScaledInteger decimal_to_scaled(const struct varlena *value) {
+    static const int32 powers[] = {1, 10, 100, 1000, 10000};
+    /* Times these and shifted by 24 bits, a digit that ends in 0 to 3 zeros loses them. */
+    static const int64 reciprocals[] = {16777216, 1677722, 167773, 16778};
+    DecimalParts parts = decimal_parts(value);
+    /* The power of ten at which the last digit stands. */
+    int exponent = 4 * (parts.weight + 1 - parts.digit_count) + parts.display_scale;
+    bool fits = parts.is_finite && exponent > -4;
+    int64 number = 0;
+
+    for (int index = 0; fits && index < parts.digit_count; index++) {
+        int cut = index == parts.digit_count - 1 && exponent < 0 ? -exponent : 0;
+        uint16 digit;
+
+        memcpy(&digit, parts.digits + index * sizeof digit, sizeof digit);
+        fits = !__builtin_mul_overflow(number, powers[4 - cut], &number) &&
+               !__builtin_add_overflow(number, digit * reciprocals[cut] >> 24, &number);
+    }
+    for (; fits && number != 0 && exponent > 0; exponent -= 4)
+        fits = !__builtin_mul_overflow(number, powers[Min(exponent, 4)], &number);
+    return (ScaledInteger){parts.is_negative ? -number : number, fits ? parts.display_scale : -1};
+}
+
 /* Returns the carry out of the top word. */
 static uint64 multiply_add(Counter *number, uint64 factor, uint64 carry) {
     for (int word = 0; word < COUNTER_WORDS; word++) {

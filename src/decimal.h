@@ -15,6 +15,15 @@ typedef struct DecimalParts {
 /* The value must be neither compressed nor out of line. */
 DecimalParts decimal_parts(const struct varlena *value);
 
+/* `value / 10^scale` */
+typedef struct ScaledInteger {
+    int64 value;
+    int scale;
+} ScaledInteger;
+
+/* At its display scale. The scale is negative if it is not finite, or needs more than 64 bits. */
+ScaledInteger decimal_to_scaled(const struct varlena *value);
+
 /* Returns false unless the value is a whole number from 0 to 2^256 - 1. */
 bool decimal_to_counter(Datum value, Counter *counter);
 

@@ -5,18 +5,54 @@
 #include "utils/guc.h"
 
 #include "src/board.h"
+#include "src/cache_protocol.h"
 #include "src/settings.h"
 
 Settings settings = {
     .engine = ENGINE_AUTO,
+    .offload = OFFLOAD_AUTO,
     .host_memory_kb = AUTOMATIC_BUDGET,
     .device_memory_kb = AUTOMATIC_BUDGET,
+    .auto_cache = true,
+    .background_vacuum = true,
+    .background_interval_ms = 5000,
+    .segment_blocks = MAX_SEGMENT_BLOCKS,
 };
 
 static const struct config_enum_entry engine_names[] = {
     {"auto", ENGINE_AUTO, false}, {"cpu", ENGINE_CPU, false}, {"gpu", ENGINE_GPU, false}, {0}};
 
+static const struct config_enum_entry offload_names[] = {{"auto", OFFLOAD_AUTO, false},
+                                                         {"off", OFFLOAD_OFF, false},
+                                                         {"always", OFFLOAD_ALWAYS, false},
+                                                         {"on", OFFLOAD_AUTO, true},
+                                                         {"true", OFFLOAD_AUTO, true},
+                                                         {"false", OFFLOAD_OFF, true},
+                                                         {0}};
+
+static void define_cache_settings(void) {
+    DefineCustomBoolVariable(
+        "gpuagg.auto_cache", "Caches the columns of large tables that queries keep scanning.", NULL,
+        &settings.auto_cache, settings.auto_cache, PGC_SUSET, 0, NULL, NULL, NULL);
+    DefineCustomBoolVariable("gpuagg.background_vacuum",
+                             "Vacuums cached tables, so that their new rows can be cached.", NULL,
+                             &settings.background_vacuum, settings.background_vacuum, PGC_SIGHUP, 0,
+                             NULL, NULL, NULL);
+    DefineCustomIntVariable(
+        "gpuagg.background_interval", "Sets the time between updates of the cache.",
+        "0 stops all background work.", &settings.background_interval_ms,
+        settings.background_interval_ms, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS, NULL, NULL, NULL);
+    DefineCustomIntVariable(
+        "gpuagg.segment_blocks", "Sets the most blocks in a segment, for tests.",
+        "A cached table keeps the value with which it was first loaded.", &settings.segment_blocks,
+        MAX_SEGMENT_BLOCKS, 1, MAX_SEGMENT_BLOCKS, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+}
+
 void settings_define(void) {
+    DefineCustomEnumVariable(
+        "gpuagg.offload", "Chooses which table queries gpuagg runs.",
+        "\"auto\" goes by cost. \"always\" takes each query it can, cached or not.",
+        &settings.offload, OFFLOAD_AUTO, offload_names, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
     DefineCustomEnumVariable("gpuagg.engine", "Chooses between the GPU and the CPU.",
                              "\"auto\" takes the faster. \"gpu\" sends every size to the device, "
                              "or raises an error.",
@@ -33,5 +69,6 @@ void settings_define(void) {
     DefineCustomIntVariable("gpuagg.threads", "Sets the threads of the CPU engine for one call.",
                             "0 means one for each core, which is also the most it uses.",
                             &settings.threads, 0, 0, 1024, PGC_SUSET, 0, NULL, NULL, NULL);
+    define_cache_settings();
     MarkGUCPrefixReserved("gpuagg");
 }

@@ -19,6 +19,18 @@ void cuda_release(CudaStream *stream, void *memory) {
     abort();
 }
 
+const char *cuda_upload(CudaStream *stream, void *target, const void *source, size_t size) {
+    abort();
+}
+
+void *cuda_pin(void *memory, size_t size) {
+    abort();
+}
+
+void cuda_unpin(void *memory) {
+    abort();
+}
+
 void cuda_trim(size_t keep) {
     abort();
 }

@@ -73,6 +73,27 @@ void cuda_release(CudaStream *stream, void *memory) {
     failed(cudaFreeAsync(memory, stream ? stream->handle : release_stream));
 }
 
+const char *cuda_upload(CudaStream *stream, void *target, const void *source, size_t size) {
+    cudaError_t error =
+        cudaMemcpyAsync(target, source, size, cudaMemcpyHostToDevice, stream->handle);
+    return failed(error) ? cudaGetErrorString(error) : nullptr;
+}
+
+void *cuda_pin(void *memory, size_t size) {
+    void *address;
+
+    if (failed(cudaHostRegister(memory, size, cudaHostRegisterMapped)))
+        return nullptr;
+    if (!failed(cudaHostGetDevicePointer(&address, memory, 0)))
+        return address;
+    cuda_unpin(memory);
+    return nullptr;
+}
+
+void cuda_unpin(void *memory) {
+    failed(cudaHostUnregister(memory));
+}
+
 void cuda_trim(size_t keep) {
     failed(cudaStreamSynchronize(release_stream));
     failed(cudaMemPoolTrimTo(pool, keep));

@@ -22,6 +22,14 @@ C_LINKAGE CudaStream *cuda_stream_create(void *staging, size_t staging_size);
 C_LINKAGE void *cuda_allocate(CudaStream *stream, size_t size);
 C_LINKAGE void cuda_release(CudaStream *stream, void *memory);
 
+/* Starts a copy to the device, in stream order. Returns NULL, or the error. */
+C_LINKAGE const char *cuda_upload(CudaStream *stream, void *target, const void *source,
+                                  size_t size);
+
+/* Lets kernels read whole pages of host memory. Returns their address for the device, or NULL. */
+C_LINKAGE void *cuda_pin(void *memory, size_t size);
+C_LINKAGE void cuda_unpin(void *memory);
+
 /* Returns the pool's unused memory beyond `keep` bytes to the driver. */
 C_LINKAGE void cuda_trim(size_t keep);
 

@@ -23,6 +23,7 @@
 #include "utils/guc.h"
 
 #include "src/compat.h"
+#include "src/cache/schedule.h"
 #include "src/client/supervisor.h"
 #include "src/clock.h"
 #include "src/protocol.h"
@@ -220,11 +221,11 @@ void gpuagg_supervisor_main(Datum unused) {
         if (!engine_pid)
             refuse_connections();
 
-        WaitLatchOrSocket(
-            MyLatch,
-            WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | (engine_pid ? 0 : WL_SOCKET_READABLE),
-            listener, engine_pid ? CHECK_INTERVAL_MS : Max(next_start_at - clock_ms(), 0),
-            PG_WAIT_EXTENSION);
+        long timeout = engine_pid ? schedule_run(board) : next_start_at - clock_ms();
+        WaitLatchOrSocket(MyLatch,
+                          WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH |
+                              (engine_pid ? 0 : WL_SOCKET_READABLE),
+                          listener, Max(Min(timeout, CHECK_INTERVAL_MS), 0), PG_WAIT_EXTENSION);
         ResetLatch(MyLatch);
     }
 }

@@ -9,13 +9,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "src/engine/store.h"
+#include "src/engine/cache/eviction.h"
 
 #define TIDY_INTERVAL_US 200000
 
 static void *open_device_early(void *unused) {
     const char *reason;
-    engine_device(&reason);
+    board->has_device = engine_device(&reason) != NULL;
     return NULL;
 }
 
@@ -52,11 +52,13 @@ int main(int argc, char **argv) {
     if (board == MAP_FAILED)
         err(EXIT_FAILURE, "could not map the board");
     store_set_automatic_budget(PLACE_HOST, sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE));
+    store_set_reclaimer(&cache_reclaimer);
 
     pthread_create(&opener, NULL, open_device_early, NULL);
     sessions_start();
     for (;;) {
         board->heartbeat++;
+        cache_tidy();
         store_tidy();
         usleep(TIDY_INTERVAL_US);
     }

@@ -38,23 +38,22 @@ static void *allocate(Workspace *workspace, size_t size) {
     return buffer->data;
 }
 
-static void release_buffer(Scratch *scratch, Buffer *buffer) {
-    TAILQ_REMOVE(&scratch->buffers, buffer, link);
-    store_release(buffer, scratch->workspace.stream);
-}
-
-static void release(Workspace *workspace, void *memory) {
-    Scratch *scratch = (Scratch *)workspace;
+Buffer *scratch_detach(Scratch *scratch, const void *memory) {
     Buffer *buffer = TAILQ_FIRST(&scratch->buffers);
 
     while (buffer->data != memory)
         buffer = TAILQ_NEXT(buffer, link);
-    release_buffer(scratch, buffer);
+    TAILQ_REMOVE(&scratch->buffers, buffer, link);
+    return buffer;
+}
+
+static void release(Workspace *workspace, void *memory) {
+    store_release(scratch_detach((Scratch *)workspace, memory), workspace->stream);
 }
 
 void scratch_clear(Scratch *scratch) {
     while (!TAILQ_EMPTY(&scratch->buffers))
-        release_buffer(scratch, TAILQ_FIRST(&scratch->buffers));
+        release(&scratch->workspace, TAILQ_FIRST(&scratch->buffers)->data);
 }
 
 void scratch_init(Scratch *scratch, const volatile sig_atomic_t *cancelled) {
@@ -74,13 +73,17 @@ void scratch_use_host(Scratch *scratch, int threads) {
     scratch->workspace.threads = threads > 0 ? LESSER(threads, cores) : cores;
 }
 
-void scratch_use_device(Scratch *scratch, const CudaDevice *device) {
+bool scratch_open_stream(Scratch *scratch) {
     Workspace *workspace = &scratch->workspace;
 
     if (!workspace->stream)
         workspace->stream = cuda_stream_create(scratch->staging, scratch->staging_size);
-    if (!workspace->stream)
+    return workspace->stream != NULL;
+}
+
+void scratch_use_device(Scratch *scratch, const CudaDevice *device) {
+    if (!scratch_open_stream(scratch))
         scratch_fail(scratch, STATUS_OUT_OF_MEMORY, "the GPU has no room for another stream");
     scratch->place = PLACE_DEVICE;
-    workspace->primitives = device->primitives;
+    scratch->workspace.primitives = device->primitives;
 }

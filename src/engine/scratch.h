@@ -23,8 +23,14 @@ void scratch_init(Scratch *scratch, const volatile sig_atomic_t *cancelled);
 void scratch_use_host(Scratch *scratch, int threads);
 void scratch_use_device(Scratch *scratch, const CudaDevice *device);
 
+/* Makes the workspace's stream, whatever the place. Returns false if there is no room for it. */
+bool scratch_open_stream(Scratch *scratch);
+
 /* A buffer in the current place, which the caller releases. */
 Buffer *scratch_create_buffer(Scratch *scratch, size_t size);
+
+/* Hands memory that the kernels allocated over to the caller, who releases it. */
+Buffer *scratch_detach(Scratch *scratch, const void *memory);
 
 /* Frees all that the kernels allocated. */
 void scratch_clear(Scratch *scratch);

@@ -1,10 +1,14 @@
 #include "src/engine/store.h"
 
+#include <err.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include "src/clock.h"
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 /* Freed memory is kept this many calls of store_tidy, because fresh pages are slow. */
@@ -22,6 +26,7 @@ typedef struct Pool {
 Board *board;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const Reclaimer *reclaimer;
 static int64_t published_count;
 static Pool pools[PLACE_COUNT] = {
     {.idle_buffers = TAILQ_HEAD_INITIALIZER(pools[PLACE_HOST].idle_buffers)},
@@ -42,7 +47,8 @@ static void *allocate(Place place, size_t size, CudaStream *stream) {
     if (place == PLACE_DEVICE)
         return cuda_allocate(stream, size);
 
-    size_t alignment = size >= 2 * HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : 64;
+    size_t page = (size_t)getpagesize();
+    size_t alignment = size >= 2 * HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : size % page == 0 ? page : 64;
     void *data = aligned_alloc(alignment, round_up(size + 1, 64));
     if (data && alignment == HUGE_PAGE_SIZE)
         madvise(data, size, MADV_HUGEPAGE);
@@ -50,6 +56,8 @@ static void *allocate(Place place, size_t size, CudaStream *stream) {
 }
 
 static void destroy(Buffer *buffer, CudaStream *stream) {
+    if (buffer->pinned)
+        cuda_unpin(buffer->data);
     if (buffer->place == PLACE_HOST)
         free(buffer->data);
     else if (buffer->data)
@@ -57,10 +65,19 @@ static void destroy(Buffer *buffer, CudaStream *stream) {
     free(buffer);
 }
 
-/* With the lock held: evicts until `limit` bytes are in use, or nothing is idle. */
-static void evict_down_to(Pool *pool, size_t limit, CudaStream *stream) {
-    while (pool->used > limit && !TAILQ_EMPTY(&pool->idle_buffers)) {
-        Buffer *victim = TAILQ_FIRST(&pool->idle_buffers);
+/* Evicts what was used least recently, here or in the reclaimer. Returns whether anything went. */
+static bool evict_some(Place place, size_t bytes, CudaStream *stream) {
+    Pool *pool = &pools[place];
+
+    pthread_mutex_lock(&lock);
+    Buffer *victim = TAILQ_FIRST(&pool->idle_buffers);
+    int64_t idle_since = victim ? victim->idle_since : INT64_MAX;
+    pthread_mutex_unlock(&lock);
+    if (reclaimer && reclaimer->evict(place, idle_since, bytes))
+        return true;
+
+    pthread_mutex_lock(&lock);
+    if ((victim = TAILQ_FIRST(&pool->idle_buffers))) {
         TAILQ_REMOVE(&pool->idle_buffers, victim, link);
         tdelete(victim, &pool->index, compare_keys);
         published_count--;
@@ -68,31 +85,48 @@ static void evict_down_to(Pool *pool, size_t limit, CudaStream *stream) {
         pool->used -= victim->size;
         destroy(victim, stream);
     }
+    pthread_mutex_unlock(&lock);
+    return idle_since != INT64_MAX;
 }
 
-static bool reserve(Place place, size_t size, CudaStream *stream) {
+static size_t evictable_bytes(Place place) {
+    size_t bytes = reclaimer ? reclaimer->evictable_bytes(place) : 0;
+
+    pthread_mutex_lock(&lock);
+    bytes += pools[place].idle;
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}
+
+/* Takes `size` bytes of the budget and returns 0; or returns how many are missing. */
+static size_t try_to_reserve(Place place, size_t size) {
     Pool *pool = &pools[place];
 
     pthread_mutex_lock(&lock);
-    size_t limit = budget(place);
-    bool fits = size <= limit && pool->used - pool->idle <= limit - size;
-    if (fits) {
-        evict_down_to(pool, limit - size, stream);
-        pool->used += size;
+    size_t wanted = pool->used + size, limit = budget(place);
+    size_t missing = wanted - LESSER(wanted, limit);
+    if (missing == 0 && size > 0) {
+        pool->used = wanted;
         pool->peak = GREATER(pool->peak, pool->used);
         pool->quiet_tidies = 0;
     }
     pthread_mutex_unlock(&lock);
-    return fits;
+    return missing;
 }
 
-/* For when the system has less memory than the budget. Returns whether anything went. */
-static bool make_room(Pool *pool, size_t size, CudaStream *stream) {
-    pthread_mutex_lock(&lock);
-    bool has_idle = pool->idle > 0;
-    evict_down_to(pool, pool->used - LESSER(size + 1, pool->idle), stream);
-    pthread_mutex_unlock(&lock);
-    return has_idle;
+/* Evicts nothing for what could not fit anyway. */
+static bool reserve(Place place, size_t size, CudaStream *stream) {
+    if (size > SIZE_MAX / 2)
+        return false;
+    for (size_t missing; (missing = try_to_reserve(place, size)) > 0;)
+        if (missing > evictable_bytes(place) || !evict_some(place, missing, stream))
+            return try_to_reserve(place, size) == 0;
+    return true;
+}
+
+static void follow_budget(Place place) {
+    for (size_t excess; (excess = try_to_reserve(place, 0)) > 0 && evict_some(place, excess, NULL);)
+        continue;
 }
 
 Buffer *store_create(Place place, size_t size, CudaStream *stream) {
@@ -103,12 +137,34 @@ Buffer *store_create(Place place, size_t size, CudaStream *stream) {
         return NULL;
     }
     *buffer = (Buffer){.place = place, .size = size, .holders = 1};
+    /* The system may have less memory than the budget. */
     while (!(buffer->data = allocate(place, size, stream)))
-        if (!make_room(&pools[place], size, stream)) {
+        if (!evict_some(place, size + 1, stream)) {
             store_release(buffer, stream);
             return NULL;
         }
     return buffer;
+}
+
+Buffer *store_create_pinnable(size_t size) {
+    return store_create(PLACE_HOST, round_up(GREATER(size, 1), (size_t)getpagesize()), NULL);
+}
+
+void *store_pin(Buffer *buffer) {
+    static pthread_mutex_t pin_lock = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&pin_lock);
+    if (!buffer->pinned)
+        buffer->pinned = cuda_pin(buffer->data, buffer->size);
+    void *address = buffer->pinned;
+    pthread_mutex_unlock(&pin_lock);
+    return address;
+}
+
+void store_hold(Buffer *buffer) {
+    pthread_mutex_lock(&lock);
+    buffer->holders++;
+    pthread_mutex_unlock(&lock);
 }
 
 void store_publish(Buffer *buffer, const StoreKey *key) {
@@ -142,12 +198,42 @@ void store_release(Buffer *buffer, CudaStream *stream) {
     if (is_last && stays) {
         TAILQ_INSERT_TAIL(&pool->idle_buffers, buffer, link);
         pool->idle += buffer->size;
+        buffer->idle_since = clock_ms();
     } else if (is_last) {
         pool->used -= buffer->size;
     }
     pthread_mutex_unlock(&lock);
     if (is_last && !stays)
         destroy(buffer, stream);
+}
+
+void store_set_reclaimer(const Reclaimer *new_reclaimer) {
+    reclaimer = new_reclaimer;
+}
+
+size_t store_limit_to_keep(Place place) {
+    pthread_mutex_lock(&lock);
+    size_t limit = budget(place) / 4 * 3;
+    pthread_mutex_unlock(&lock);
+    return limit;
+}
+
+size_t store_room_to_keep(Place place, bool may_evict) {
+    size_t room = store_limit_to_keep(place) + (may_evict ? evictable_bytes(place) : 0);
+
+    pthread_mutex_lock(&lock);
+    room -= LESSER(room, pools[place].used);
+    pthread_mutex_unlock(&lock);
+    return room;
+}
+
+void *resize_zeroed(void *memory, size_t old_size, size_t size) {
+    char *resized = realloc(memory, GREATER(size, 1));
+
+    if (!resized)
+        errx(EXIT_FAILURE, "out of memory");
+    memset(resized + old_size, 0, size - old_size);
+    return resized;
 }
 
 void store_set_automatic_budget(Place place, size_t bytes) {
@@ -157,12 +243,12 @@ void store_set_automatic_budget(Place place, size_t bytes) {
 }
 
 void store_report(EngineReport *report) {
+    for (Place place = 0; place < PLACE_COUNT; place++)
+        follow_budget(place);
     pthread_mutex_lock(&lock);
     for (Place place = 0; place < PLACE_COUNT; place++) {
-        size_t limit = budget(place);
-        evict_down_to(&pools[place], limit, NULL);
         report->used[place] = (int64_t)pools[place].used;
-        report->budgets[place] = (int64_t)limit;
+        report->budgets[place] = (int64_t)budget(place);
     }
     report->resident_values = published_count;
     pthread_mutex_unlock(&lock);
@@ -172,8 +258,8 @@ void store_tidy(void) {
     for (Place place = 0; place < PLACE_COUNT; place++) {
         Pool *pool = &pools[place];
 
+        follow_budget(place);
         pthread_mutex_lock(&lock);
-        evict_down_to(pool, budget(place), NULL);
         bool trims = pool->peak > pool->used && (pool->peak > budget(place) ||
                                                  ++pool->quiet_tidies > QUIET_TIDIES_BEFORE_TRIM);
         if (trims)

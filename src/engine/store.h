@@ -4,6 +4,7 @@
  * A buffer is private to whoever made it until it is published under a key. From then on it is
  * immutable, and stays resident while there is room; the least recently used goes first. Nothing
  * goes while someone holds it. One lock guards the index and the counts, never the contents.
+ * The column cache keeps its buffers private, and gives them up through a reclaimer.
  */
 #pragma once
 
@@ -19,6 +20,8 @@ typedef struct Buffer {
     ValueHead head;
     int holders;
     bool published;
+    int64_t idle_since;
+    void *pinned;             /* where the device reads a host buffer, or NULL */
     TAILQ_ENTRY(Buffer) link; /* in the list of idle buffers, or in its maker's list */
 } Buffer;
 
@@ -26,6 +29,15 @@ typedef TAILQ_HEAD(BufferList, Buffer) BufferList;
 
 /* A private buffer, held by the caller; NULL if it does not fit. `stream` is for the device. */
 Buffer *store_create(Place place, size_t size, CudaStream *stream);
+
+/* A host buffer of whole pages, which `store_pin` accepts. */
+Buffer *store_create_pinnable(size_t size);
+
+/* The address at which kernels can read it from now on; or NULL. */
+void *store_pin(Buffer *buffer);
+
+/* One more hold on a buffer that someone holds. */
+void store_hold(Buffer *buffer);
 
 /* The contents must be complete. If the key is taken, the buffer stays private. */
 void store_publish(Buffer *buffer, const StoreKey *key);
@@ -35,6 +47,25 @@ Buffer *store_find(Place place, const StoreKey *key);
 
 /* Work on a published buffer must be complete. That on a private one may still be in `stream`. */
 void store_release(Buffer *buffer, CudaStream *stream);
+
+/* Called without the store's lock. Times are those of clock_ms. */
+typedef struct Reclaimer {
+    size_t (*evictable_bytes)(Place place);
+    /* Frees up to about `bytes` of what was last used before then. Returns whether anything went.
+     */
+    bool (*evict)(Place place, int64_t used_before, size_t bytes);
+} Reclaimer;
+
+/* Before any other thread starts. */
+void store_set_reclaimer(const Reclaimer *reclaimer);
+
+/* What data that stays may take in all, so that queries have room to work; and what is left of it.
+ */
+size_t store_limit_to_keep(Place place);
+size_t store_room_to_keep(Place place, bool may_evict);
+
+/* For bookkeeping, outside the budgets. The engine ends if even that cannot be had. */
+void *resize_zeroed(void *memory, size_t old_size, size_t size);
 
 void store_set_automatic_budget(Place place, size_t bytes);
 void store_report(EngineReport *report);

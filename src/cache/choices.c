@@ -1,0 +1,206 @@
+/*
+ * A row of the list holds one gpuagg_choice: a table's OID and an attribute's number, so that it
+ * survives renaming. Its text is made of names, so that it also survives a dump. The list is read
+ * and written without SQL, so neither privileges nor the search path matter.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/heapam.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_extension.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/varlena.h"
+
+#include "src/compat.h"
+#include "src/cache/choices.h"
+#include "src/cache/eligibility.h"
+#include "src/clock.h"
+
+#define LIST_NAME "gpuagg_cached_tables"
+/* A restore, or CREATE EXTENSION, changes the list without a word to other backends. */
+#define KEEP_LIST_MS 1000
+
+typedef struct Choice {
+    Oid relation;
+    int32 attribute;
+} Choice;
+
+static Choice *choices;
+static int choice_count, choice_capacity;
+static Oid list_oid;
+static int64 expires_at;
+
+static Datum choice_datum(Oid relation, int attribute) {
+    return UInt64GetDatum((uint64)relation << 32 | (uint32)attribute);
+}
+
+static Choice datum_choice(Datum value) {
+    return (Choice){(Oid)(DatumGetUInt64(value) >> 32),
+                    (int32)(DatumGetUInt64(value) & PG_INT16_MAX)};
+}
+
+/* What no longer exists becomes a choice of nothing, so that a partial restore goes through. */
+SQL_FUNCTION(gpuagg_choice_in) {
+    List *names;
+
+    if (!SplitIdentifierString(pstrdup(PG_GETARG_CSTRING(0)), '.', &names) ||
+        list_length(names) == 1 || list_length(names) > 3)
+        ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+                errmsg("invalid input syntax for type gpuagg_choice: \"%s\"", PG_GETARG_CSTRING(0)),
+                errhint("Write schema.table or schema.table.column."));
+
+    Oid schema = names ? LookupExplicitNamespace(linitial(names), true) : InvalidOid;
+    Oid relation = OidIsValid(schema) ? get_relname_relid(lsecond(names), schema) : InvalidOid;
+    if (list_length(names) < 3)
+        return choice_datum(relation, ALL_ATTRIBUTES);
+    AttrNumber attribute = get_attnum(relation, lthird(names));
+    return attribute > 0 ? choice_datum(relation, attribute) : choice_datum(InvalidOid, 0);
+}
+
+SQL_FUNCTION(gpuagg_choice_out) {
+    Choice choice = datum_choice(PG_GETARG_DATUM(0));
+    const char *table = get_rel_name(choice.relation);
+
+    if (!table)
+        PG_RETURN_CSTRING(pstrdup(""));
+    table =
+        quote_qualified_identifier(get_namespace_name(get_rel_namespace(choice.relation)), table);
+    if (choice.attribute == ALL_ATTRIBUTES)
+        PG_RETURN_CSTRING(table);
+    const char *column = get_attname(choice.relation, (AttrNumber)choice.attribute, true);
+    PG_RETURN_CSTRING(column ? psprintf("%s.%s", table, quote_identifier(column)) : pstrdup(""));
+}
+
+static Oid extension_schema(void) {
+    Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+    ScanKeyData key;
+
+    ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
+                CStringGetDatum("gpuagg"));
+    SysScanDesc scan = systable_beginscan(catalog, ExtensionNameIndexId, true, NULL, 1, &key);
+    HeapTuple tuple = systable_getnext(scan);
+    Oid schema = tuple ? ((Form_pg_extension)GETSTRUCT(tuple))->extnamespace : InvalidOid;
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return schema;
+}
+
+/* NULL in a database without the extension. */
+static Relation open_list(LOCKMODE mode) {
+    list_oid = get_relname_relid(LIST_NAME, extension_schema());
+
+    Relation list = OidIsValid(list_oid) ? try_table_open(list_oid, mode) : NULL;
+    if (list && (table_scan_refusal(list) || RelationGetDescr(list)->natts != 1 ||
+                 TupleDescAttr(RelationGetDescr(list), 0)->attlen != sizeof(uint64))) {
+        table_close(list, mode);
+        return NULL;
+    }
+    return list;
+}
+
+static Choice tuple_choice(Relation list, HeapTuple tuple) {
+    bool is_null;
+    return datum_choice(heap_getattr(tuple, 1, RelationGetDescr(list), &is_null));
+}
+
+static void keep_choice(Choice choice) {
+    if (choice_count == choice_capacity) {
+        size_t size = (2 * choice_capacity + 16) * sizeof *choices;
+        choices = choices ? repalloc(choices, size) : MemoryContextAlloc(TopMemoryContext, size);
+        choice_capacity = (int)(size / sizeof *choices);
+    }
+    choices[choice_count++] = choice;
+}
+
+static void read_list(void) {
+    if (clock_ms() < expires_at)
+        return;
+
+    Relation list = open_list(AccessShareLock);
+    choice_count = 0;
+    if (list) {
+        SysScanDesc scan = systable_beginscan(list, InvalidOid, false, NULL, 0, NULL);
+        for (HeapTuple tuple; (tuple = systable_getnext(scan));)
+            keep_choice(tuple_choice(list, tuple));
+        systable_endscan(scan);
+        table_close(list, AccessShareLock);
+    }
+    expires_at = clock_ms() + KEEP_LIST_MS;
+}
+
+void choices_forget(void) {
+    expires_at = 0;
+}
+
+static void note_invalidation(Datum unused, Oid relation) {
+    if (!OidIsValid(relation) || !OidIsValid(list_oid) || relation == list_oid)
+        choices_forget();
+}
+
+void choices_init(void) {
+    CacheRegisterRelcacheCallback(note_invalidation, 0);
+}
+
+bool table_is_chosen(Oid relation) {
+    read_list();
+    for (int index = 0; index < choice_count; index++)
+        if (choices[index].relation == relation)
+            return true;
+    return false;
+}
+
+List *chosen_tables(void) {
+    List *tables = NIL;
+
+    read_list();
+    for (int index = 0; index < choice_count; index++)
+        tables = list_append_unique_oid(tables, choices[index].relation);
+    return tables;
+}
+
+Bitmapset *chosen_attributes(Relation relation) {
+    Bitmapset *cacheable = cacheable_attributes(relation), *chosen = NULL;
+
+    read_list();
+    for (int index = 0; index < choice_count; index++)
+        if (choices[index].relation == RelationGetRelid(relation))
+            chosen = bms_add_member(chosen, choices[index].attribute);
+    return bms_is_member(ALL_ATTRIBUTES, chosen) ? cacheable : bms_intersect(chosen, cacheable);
+}
+
+void choose_attributes(Oid relation, const Bitmapset *attributes) {
+    Relation list = open_list(RowExclusiveLock);
+    Bitmapset *added = bms_copy(attributes);
+    bool has_changed = false;
+
+    if (!list)
+        return;
+    SysScanDesc scan = systable_beginscan(list, InvalidOid, false, NULL, 0, NULL);
+    for (HeapTuple tuple; (tuple = systable_getnext(scan));) {
+        Choice choice = tuple_choice(list, tuple);
+
+        if (choice.relation == relation && bms_is_member(choice.attribute, added)) {
+            added = bms_del_member(added, choice.attribute);
+        } else if (choice.relation == relation) {
+            simple_heap_delete(list, &tuple->t_self);
+            has_changed = true;
+        }
+    }
+    systable_endscan(scan);
+    for (int number = -1; (number = bms_next_member(added, number)) >= 0; has_changed = true)
+        simple_heap_insert(list, heap_form_tuple(RelationGetDescr(list),
+                                                 &(Datum){choice_datum(relation, number)},
+                                                 &(bool){false}));
+    if (has_changed) {
+        CacheInvalidateRelcache(list);
+        CommandCounterIncrement();
+    }
+    table_close(list, NoLock);
+}

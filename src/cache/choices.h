@@ -1,0 +1,26 @@
+/* The list of tables that were chosen for the cache: the table gpuagg_cached_tables. */
+#pragma once
+
+#include "nodes/bitmapset.h"
+#include "nodes/pg_list.h"
+#include "utils/relcache.h"
+
+/* Among the chosen attributes, it stands for each that the cache can hold, now or later. */
+#define ALL_ATTRIBUTES 0
+
+void choices_init(void);
+
+/* It keeps the list for up to a second, or until that changes. */
+bool table_is_chosen(Oid relation);
+
+/* Makes the next call read the list again. */
+void choices_forget(void);
+
+/* Their OIDs. Some may have been dropped. */
+List *chosen_tables(void);
+
+/* Those that are chosen, still there, and of a type that the cache can hold. */
+Bitmapset *chosen_attributes(Relation relation);
+
+/* Replaces a table's choice; NULL removes it. The caller holds the table's cache lock. */
+void choose_attributes(Oid relation, const Bitmapset *attributes);

@@ -1,0 +1,195 @@
+/* gpu_cache_table and gpu_uncache_table. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/varlena.h"
+
+#include "src/cache/choices.h"
+#include "src/cache/eligibility.h"
+#include "src/cache/hooks.h"
+#include "src/cache/loader.h"
+#include "src/cache/map.h"
+#include "src/cache/worker.h"
+#include "src/functions/common.h"
+
+/* Checked before any lock is taken, so that nobody can hold up another's table. */
+static Oid owned_table(FunctionCallInfo fcinfo) {
+    if (PG_ARGISNULL(0))
+        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                errmsg("the table must not be NULL"));
+
+    Oid relation = PG_GETARG_OID(0);
+    const char *name = get_rel_name(relation);
+    if (!name)
+        raise_bad_argument(errmsg("there is no table with OID %u", relation),
+                           errhint("Give the table's name."));
+    if (!user_owns_relation(relation))
+        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relation)), name);
+    return relation;
+}
+
+static void require_cacheable(Relation relation) {
+    const char *refusal = table_cache_refusal(relation);
+
+    if (refusal)
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot cache \"%s\": %s", RelationGetRelationName(relation), refusal),
+                relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
+                    ? errhint("Cache its partitions.")
+                    : errhint("The cache holds ordinary, logged tables and materialized views."));
+}
+
+/* The name as it is stored, or else as SQL would read it. */
+static int find_attribute(Relation relation, const char *name) {
+    int number = get_attnum(RelationGetRelid(relation), name);
+    List *identifiers;
+
+    if (number == InvalidAttrNumber && SplitIdentifierString(pstrdup(name), ',', &identifiers) &&
+        list_length(identifiers) == 1)
+        number = get_attnum(RelationGetRelid(relation), linitial(identifiers));
+    if (number == InvalidAttrNumber)
+        raise_bad_argument(errmsg("column \"%s\" of \"%s\" does not exist", name,
+                                  RelationGetRelationName(relation)),
+                           errhint("Give each column as an element of its own, as in '{a,b}'."));
+    return number;
+}
+
+static Bitmapset *named_attributes(Relation relation, ArrayType *names) {
+    Bitmapset *cacheable = cacheable_attributes(relation), *attributes = NULL;
+    ArrayIterator iterator = array_create_iterator(names, 0, NULL);
+    bool is_null;
+
+    for (Datum name; array_iterate(iterator, &name, &is_null);) {
+        if (is_null)
+            ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                    errmsg("a column's name must not be NULL"));
+        int number = find_attribute(relation, TextDatumGetCString(name));
+        if (number < 0 || !bms_is_member(number, cacheable))
+            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                    errmsg("cannot cache column \"%s\" of type %s", TextDatumGetCString(name),
+                           format_type_be(get_atttype(RelationGetRelid(relation), (int16)number))),
+                    errhint("The cache holds stored columns of booleans, numbers, dates, times, "
+                            "text, uuids and enums."));
+        attributes = bms_add_member(attributes, number);
+    }
+    if (bms_is_empty(attributes))
+        raise_bad_argument(errmsg("the list of columns is empty"),
+                           errhint("Leave it out to cache each column that the cache can hold."));
+    return attributes;
+}
+
+static void warn_unless_preloaded(void) {
+    const char *lists[] = {shared_preload_libraries_string, session_preload_libraries_string,
+                           local_preload_libraries_string};
+
+    for (size_t index = 0; index < lengthof(lists); index++)
+        if (lists[index] && strstr(lists[index], "gpuagg"))
+            return;
+    ereport(WARNING, errmsg("other connections will not use the cache until they load gpuagg"),
+            errhint("Add gpuagg to session_preload_libraries or shared_preload_libraries."));
+}
+
+static void stop_worker(int code, Datum handle) {
+    TerminateBackgroundWorker((BackgroundWorkerHandle *)DatumGetPointer(handle));
+}
+
+/* The caller holds no lock that the worker needs: the deadlock detector cannot see this wait. */
+static bool vacuum_and_wait(Oid relation) {
+    BackgroundWorkerHandle *worker;
+
+    if (!worker_launch(&(WorkOrder){TASK_VACUUM, MyDatabaseId, 1, {relation}}, &worker))
+        return false;
+    PG_ENSURE_ERROR_CLEANUP(stop_worker, PointerGetDatum(worker));
+    WaitForBackgroundWorkerShutdown(worker);
+    PG_END_ENSURE_ERROR_CLEANUP(stop_worker, PointerGetDatum(worker));
+    return true;
+}
+
+static void report_load(const Load *load, Status status, bool had_worker) {
+    const char *name = RelationGetRelationName(load->relation);
+
+    if (status == STATUS_OUT_OF_MEMORY)
+        ereport(WARNING, errmsg("\"%s\" is not wholly cached: %s", name, connection.detail),
+                errdetail("Queries read the rest from the heap."),
+                errhint("Raise gpuagg.host_memory, or cache fewer columns."));
+    else if (status != STATUS_DONE)
+        ereport(WARNING, errmsg("\"%s\" is not loaded yet: %s", name, connection.detail),
+                errdetail("The load follows once the engine runs."));
+    else if (load->visible_count < load->block_count)
+        ereport(NOTICE,
+                errmsg("%d%% of \"%s\" is cached: the other blocks are not all-visible",
+                       (int)(UINT64CONST(100) * load->visible_count / load->block_count), name),
+                RecoveryInProgress() ? errdetail("Only the primary can vacuum them.")
+                : had_worker
+                    ? errdetail("They changed after an open transaction began, or VACUUM could not "
+                                "lock them.")
+                    : errdetail("No background worker was free to vacuum them."),
+                errhint("Queries read them from the heap until the next VACUUM."));
+}
+
+static void load_now(Oid oid, bool needs_vacuum) {
+    bool had_worker = needs_vacuum && !RecoveryInProgress() ? vacuum_and_wait(oid) : true;
+    Relation relation = relation_open(oid, AccessShareLock);
+
+    require_cacheable(relation);
+    Load load = {relation, chosen_attributes(relation)};
+    report_load(&load, load_table(&load), had_worker);
+    relation_close(relation, AccessShareLock);
+}
+
+SQL_FUNCTION(gpu_cache_table) {
+    Oid oid = owned_table(fcinfo);
+
+    lock_table_cache(oid, UNTIL_TRANSACTION_ENDS, true);
+    choices_forget();
+    Relation relation = relation_open(oid, AccessShareLock);
+    require_cacheable(relation);
+    Bitmapset *attributes = PG_ARGISNULL(1) ? bms_make_singleton(ALL_ATTRIBUTES)
+                                            : named_attributes(relation, PG_GETARG_ARRAYTYPE_P(1));
+    if (!RecoveryInProgress()) {
+        PreventCommandIfReadOnly("gpu_cache_table()");
+        choose_attributes(oid, attributes);
+        CacheInvalidateRelcache(relation);
+    } else if (!table_is_chosen(oid)) {
+        ereport(
+            ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+            errmsg("a standby cannot choose tables to cache"),
+            errhint("Call gpu_cache_table on the primary. The standby loads them at first use."));
+    }
+    warn_unless_preloaded();
+
+    /* Only what is committed may be loaded, and a vacuum would wait for this transaction. */
+    bool must_wait = IsTransactionBlock() || table_cache_obstacle(relation) ||
+                     CheckRelationLockedByMe(relation, RowShareLock, true);
+    bool needs_vacuum = !must_wait && map_read(relation).visible != NULL;
+    relation_close(relation, AccessShareLock);
+    if (must_wait)
+        settle_at_commit(oid);
+    else
+        load_now(oid, needs_vacuum);
+    PG_RETURN_VOID();
+}
+
+SQL_FUNCTION(gpu_uncache_table) {
+    Oid oid = owned_table(fcinfo);
+
+    PreventCommandIfReadOnly("gpu_uncache_table()");
+    lock_table_cache(oid, UNTIL_TRANSACTION_ENDS, true);
+    choose_attributes(oid, NULL);
+    CacheInvalidateRelcacheByRelid(oid);
+    settle_at_commit(oid);
+    PG_RETURN_VOID();
+}

@@ -1,0 +1,238 @@
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "src/compat.h"
+#include "src/cache/choices.h"
+#include "src/cache/coverage.h"
+#include "src/cache/eligibility.h"
+#include "src/cache/loader.h"
+#include "src/cache/maintenance.h"
+#include "src/cache/message.h"
+#include "src/cache/schedule.h"
+#include "src/cache/vacuum.h"
+#include "src/clock.h"
+#include "src/settings.h"
+
+#define VACUUM_THRESHOLD 0.01
+/* The rest between two vacuums of a table, in intervals and in durations of the last one. */
+#define MIN_REST_INTERVALS 4
+#define REST_PER_VACUUM 20
+#define MAX_REST_INTERVALS_AFTER_APPEND 6
+
+#define LOOK_FOR_WAITERS_MS 50
+#define FORGET_DEMAND_AFTER_MS (24 * INT64_C(3600000))
+
+typedef struct Visit {
+    Task task;
+    Oid relation;
+    TableReport report; /* zero if the engine lacks the table */
+    bool wants_vacuum;
+} Visit;
+
+static void begin(const char *activity) {
+    SetCurrentStatementStartTimestamp();
+    StartTransactionCommand();
+    PushActiveSnapshot(GetTransactionSnapshot());
+    pgstat_report_activity(STATE_RUNNING, activity);
+}
+
+static void commit(void) {
+    if (ActiveSnapshotSet())
+        PopActiveSnapshot();
+    CommitTransactionCommand();
+}
+
+static void forget(Oid relation) {
+    message_about_table(PATIENCE_NORMAL, (TableMessage){CACHE_FORGET, .relation = relation}, NULL);
+}
+
+/* The deadlock detector would cancel the load too, but only after deadlock_timeout. */
+static void give_way_to_waiters(Relation relation) {
+    static int64 next_look_at;
+    LOCKTAG tag;
+
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, RelationGetRelid(relation));
+    if (clock_ms() < next_look_at || LockWaiterCount(&tag) == 0)
+        return;
+    next_look_at = clock_ms() + LOOK_FOR_WAITERS_MS;
+
+    const LockData *locks = GetLockStatusData();
+    for (const LockInstanceData *lock = locks->locks; lock < locks->locks + locks->nelements;
+         lock++)
+        if (lock->waitLockMode == AccessExclusiveLock && !memcmp(&lock->locktag, &tag, sizeof tag))
+            ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
+                    errmsg("another process waits for the table"));
+}
+
+static Bitmapset *demanded_attributes(Relation relation, const TableReport *report) {
+    Bitmapset *attributes = NULL;
+
+    FOR_EACH_BLOCK (number, report->demand.attributes, 1, MAX_ATTRIBUTES + 1)
+        attributes = bms_add_member(attributes, (int)number);
+    return bms_intersect(attributes, cacheable_attributes(relation));
+}
+
+static bool has_grown(Relation relation, const Load *load) {
+    PgStat_StatTabEntry *stats = pgstat_fetch_stat_tabentry(RelationGetRelid(relation));
+
+    return load->tail_count >= load->block_count * VACUUM_THRESHOLD ||
+           (stats && (double)inserts_since_vacuum(stats) >=
+                         Max(relation->rd_rel->reltuples * VACUUM_THRESHOLD, 1));
+}
+
+/* Updates alone call for it only if queries read the table: writers should not pay for nothing. */
+static bool deserves_vacuum(const Visit *visit, Relation relation, const Load *load) {
+    const TableReport *report = &visit->report;
+    BlockNumber unset = load->block_count - load->visible_count;
+    int64 interval = settings.background_interval_ms;
+    int64 rest = Max(MIN_REST_INTERVALS * interval, REST_PER_VACUUM * report->vacuum_ms);
+
+    if (unset == 0 || RecoveryInProgress())
+        return false;
+    if (visit->task == TASK_LOAD)
+        return true;
+    if (!settings.background_vacuum || unset < load->block_count * VACUUM_THRESHOLD)
+        return false;
+    if (has_grown(relation, load))
+        rest = Min(rest, MAX_REST_INTERVALS_AFTER_APPEND * interval);
+    else if (report->queried_at <= report->vacuumed_at)
+        return false;
+    return report->vacuumed_at == 0 || clock_ms() - report->vacuumed_at >= rest;
+}
+
+static bool allows_autovacuum(Relation relation) {
+    return !relation->rd_options || ((StdRdOptions *)relation->rd_options)->autovacuum.enabled;
+}
+
+static void load_open_table(Visit *visit, Relation relation, bool is_chosen) {
+    Load load = {relation,
+                 is_chosen ? chosen_attributes(relation)
+                           : demanded_attributes(relation, &visit->report),
+                 visit->task == TASK_MAINTAIN, give_way_to_waiters};
+
+    if (visit->report.is_mostly_garbage)
+        forget(visit->relation);
+    visit->report.is_mostly_garbage = false;
+    visit->wants_vacuum = load_table(&load) == STATUS_DONE &&
+                          (is_chosen || allows_autovacuum(relation)) &&
+                          deserves_vacuum(visit, relation, &load);
+}
+
+static void update_table(Visit *visit) {
+    const TableReport *report = &visit->report;
+
+    visit->wants_vacuum = false;
+    if (visit->task == TASK_LOAD)
+        LockRelationOid(visit->relation, AccessShareLock);
+    else if (!ConditionalLockRelationOid(visit->relation, AccessShareLock))
+        return;
+    choices_forget();
+
+    Relation relation = try_relation_open(visit->relation, NoLock);
+    bool is_chosen = table_is_chosen(visit->relation);
+    bool is_demanded =
+        report->demand.scans > 0 && clock_ms() - report->queried_at < FORGET_DEMAND_AFTER_MS;
+    if (!relation && is_chosen && !RecoveryInProgress())
+        choose_attributes(visit->relation, NULL);
+    if (!relation || table_cache_obstacle(relation) || !(is_chosen || is_demanded))
+        forget(visit->relation);
+    else if (is_chosen || report->demand.scans >= SCANS_BEFORE_AUTO_CACHE)
+        load_open_table(visit, relation, is_chosen);
+    if (relation)
+        relation_close(relation, NoLock);
+}
+
+static void vacuum_table(const Visit *visit) {
+    int64 started_at = clock_ms();
+
+    begin("gpuagg: vacuum");
+    vacuum_for_cache(visit->relation, visit->task != TASK_MAINTAIN);
+    commit();
+    if (visit->task != TASK_VACUUM)
+        message_about_table(PATIENCE_NORMAL,
+                            (TableMessage){CACHE_NOTE_VACUUM, .relation = visit->relation,
+                                           .vacuum_ms = clock_ms() - started_at},
+                            NULL);
+}
+
+static void visit_table(Visit *visit) {
+    if (visit->task == TASK_VACUUM) {
+        vacuum_table(visit);
+        return;
+    }
+    begin("gpuagg: load");
+    bool is_locked = lock_table_cache(visit->relation, UNTIL_UNLOCKED, visit->task == TASK_LOAD);
+    if (is_locked)
+        update_table(visit);
+    commit();
+    if (visit->wants_vacuum) {
+        vacuum_table(visit);
+        begin("gpuagg: load");
+        update_table(visit);
+        commit();
+    }
+    if (is_locked)
+        unlock_table_cache(visit->relation);
+}
+
+static void try_to_visit(Visit visit) {
+    MemoryContext context = CurrentMemoryContext;
+
+    PG_TRY();
+    { visit_table(&visit); }
+    PG_CATCH();
+    {
+        HOLD_INTERRUPTS();
+        MemoryContextSwitchTo(context);
+        const ErrorData *error = CopyErrorData();
+        FlushErrorState();
+        AbortOutOfAnyTransaction();
+        LockReleaseAll(USER_LOCKMETHOD, true);
+        ereport(LOG, errmsg("gpuagg left the cache of table %u for later: %s", visit.relation,
+                            error->message));
+        RESUME_INTERRUPTS();
+    }
+    PG_END_TRY();
+    MemoryContextSwitchTo(context);
+}
+
+void maintenance_run(const WorkOrder *order) {
+    List *tables = NIL, *cached = NIL;
+    ListCell *cell;
+
+    if (order->task != TASK_VACUUM && !connection_open(PATIENCE_FULL))
+        return;
+    begin("gpuagg: list tables");
+    MemoryContextSwitchTo(TopMemoryContext);
+    for (int index = 0; index < order->table_count; index++)
+        tables = lappend_oid(tables, order->tables[index]);
+    if (order->table_count == 0) {
+        tables = chosen_tables();
+        cached = list_cached_tables(PATIENCE_FULL);
+        foreach (cell, cached)
+            tables =
+                list_append_unique_oid(tables, ((CachedTable *)lfirst(cell))->report->key.relation);
+        if (tables)
+            schedule_this_database();
+        else
+            unschedule_this_database();
+    }
+    commit();
+
+    MemoryContextSwitchTo(TopMemoryContext);
+    foreach (cell, tables) {
+        const CachedTable *table = find_cached_table(cached, lfirst_oid(cell));
+        try_to_visit((Visit){order->task, lfirst_oid(cell),
+                             table ? *table->report : (TableReport){.column_count = 0}});
+    }
+}

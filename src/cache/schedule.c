@@ -1,0 +1,88 @@
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "common/relpath.h"
+#include "miscadmin.h"
+
+#include "src/compat.h"
+#include "src/cache/schedule.h"
+#include "src/cache/worker.h"
+#include "src/client/connection.h"
+#include "src/clock.h"
+#include "src/settings.h"
+
+/* One long load does not hold up the other databases, and many do not take all the slots. */
+#define MAX_RUNNING_WORKERS 2
+
+typedef struct Turn {
+    BackgroundWorkerHandle *worker;
+    int64 started_at;
+} Turn;
+
+static Turn turns[MAX_CACHING_DATABASES];
+
+bool schedule_this_database(void) {
+    uint64_t entry = (uint64_t)MyDatabaseTableSpace << 32 | MyDatabaseId;
+
+    /* Two backends may post it twice, which only costs a second worker. */
+    while (!board_find_database(connection.board, MyDatabaseId)) {
+        _Atomic uint64_t *place = board_find_database(connection.board, InvalidOid);
+        if (!place)
+            return false;
+        atomic_compare_exchange_strong(place, &(uint64_t){0}, entry);
+    }
+    return true;
+}
+
+void unschedule_this_database(void) {
+    for (_Atomic uint64_t *place; (place = board_find_database(connection.board, MyDatabaseId));)
+        *place = 0;
+}
+
+/* The supervisor cannot read the catalogs. */
+static bool database_exists(uint64_t entry) {
+    char *path = GetDatabasePath((Oid)entry, (Oid)(entry >> 32));
+    bool exists = access(path, F_OK) == 0 || errno != ENOENT;
+
+    pfree(path);
+    return exists;
+}
+
+static bool is_running(Turn *turn) {
+    pid_t pid;
+
+    if (turn->worker && GetBackgroundWorkerPid(turn->worker, &pid) == BGWH_STOPPED) {
+        pfree(turn->worker);
+        turn->worker = NULL;
+    }
+    return turn->worker != NULL;
+}
+
+long schedule_run(Board *board) {
+    int interval = settings.background_interval_ms, running = 0, waiting = 0;
+    uint64_t next_entry = 0;
+    Turn *next = NULL;
+
+    for (int index = 0; index < MAX_CACHING_DATABASES; index++) {
+        uint64_t entry = board->databases[index];
+        Turn *turn = &turns[index];
+
+        if (is_running(turn)) {
+            running++;
+        } else if (entry != 0 && !database_exists(entry)) {
+            atomic_compare_exchange_strong(&board->databases[index], &entry, 0);
+        } else if (entry != 0 && interval > 0 && clock_ms() >= turn->started_at + interval) {
+            waiting++;
+            if (!next || turn->started_at < next->started_at) {
+                next = turn;
+                next_entry = entry;
+            }
+        }
+    }
+    if (next && running < MAX_RUNNING_WORKERS) {
+        next->started_at = clock_ms();
+        worker_launch(&(WorkOrder){TASK_MAINTAIN, (Oid)next_entry}, &next->worker);
+    }
+    return interval == 0 ? PG_INT32_MAX : waiting > 1 ? 50 : Max(interval / 4, 10);
+}

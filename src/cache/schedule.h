@@ -1,0 +1,15 @@
+/*
+ * The databases that have cached tables are posted on the board. The supervisor starts a
+ * short-lived worker for each from time to time, and the engine drops the tables of any that is not
+ * posted.
+ */
+#pragma once
+
+#include "src/board.h"
+
+/* These need the board of a connection. The first returns false if that is full. */
+bool schedule_this_database(void);
+void unschedule_this_database(void);
+
+/* For the supervisor: starts the workers that are due. Returns the ms until it should run again. */
+long schedule_run(Board *board);

@@ -1,0 +1,137 @@
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/rel.h"
+
+#include "src/compat.h"
+#include "src/cache/message.h"
+#include "src/cache/split.h"
+#include "src/cache/suspects.h"
+#include "src/client/transfer.h"
+#include "src/settings.h"
+
+static int open_count;
+
+static ColumnKey key_of_column(Relation relation, ScanColumn column) {
+    if (column == LOCATION_COLUMN)
+        return (ColumnKey){0};
+
+    Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), abs(column) - 1);
+    return (ColumnKey){column, type_encoding(attribute->atttypid) == ENCODING_DICTIONARY,
+                       attribute->atttypid, attribute->attcollation, attribute->atttypmod};
+}
+
+static Status ask(const void *message, size_t size, int column_count, Split *split,
+                  const StaleSegment **stale) {
+    MessageCursor answer;
+    Status status = message_send(message, size, &answer);
+
+    if (status != STATUS_DONE)
+        return status;
+    split->answer = *ANSWER_TAKE(&answer, ScanAnswer, 1);
+    split->facts = ANSWER_TAKE(&answer, ColumnFacts, column_count);
+    const StaleSegment *segments = ANSWER_TAKE(&answer, StaleSegment, split->answer.stale_count);
+    if (stale)
+        *stale = segments;
+    split->served = split->answer.lists_served
+                        ? answer_take(&answer, block_set_size(split->map.block_count))
+                        : NULL;
+    return STATUS_DONE;
+}
+
+static BlockLsn read_lsn(Relation relation, BlockNumber block, BufferAccessStrategy strategy) {
+    Buffer buffer = ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    BlockLsn check = {BufferGetLSNAtomic(buffer), block};
+    UnlockReleaseBuffer(buffer);
+    return check;
+}
+
+static Status renew(Relation relation, const StaleSegment *stale, int column_count, Split *split) {
+    uint32 stale_count = split->answer.stale_count;
+    const uint64 *suspects = find_suspects(relation, &split->map, stale, stale_count);
+    BufferAccessStrategy strategy = suspects ? NULL : GetAccessStrategy(BAS_BULKREAD);
+    ScanMessage header = {CACHE_RENEW, .scan = split->answer.scan};
+    StringInfoData message;
+
+    initStringInfo(&message);
+    message_extend(&message, sizeof header);
+    for (const StaleSegment *segment = stale; segment < stale + stale_count; segment++)
+        FOR_EACH_BLOCK (block, suspects ? suspects : split->served, segment->first_block,
+                        segment->end_block) {
+            if (!block_set_has(split->served, block))
+                continue;
+            CHECK_FOR_INTERRUPTS();
+            *(BlockLsn *)message_extend(&message, sizeof(BlockLsn)) =
+                read_lsn(relation, block, strategy);
+            header.count++;
+        }
+    ereport(DEBUG1, errmsg_internal("gpuagg renews %u segments of \"%s\" by %s, checking %u blocks",
+                                    stale_count, RelationGetRelationName(relation),
+                                    suspects ? "the WAL" : "a sweep", header.count));
+    memcpy(message.data, &header, sizeof header);
+    return ask(message.data, message.len, column_count, split, NULL);
+}
+
+Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns, int column_count,
+                  Split *split) {
+    const MapReading *map = &split->map;
+    const StaleSegment *stale;
+    StringInfoData message;
+
+    split->map = purpose == PURPOSE_HEAP_QUERY
+                     ? (MapReading){.block_count = RelationGetNumberOfBlocks(relation)}
+                     : map_read(relation);
+    initStringInfo(&message);
+    *(OpenMessage *)message_extend(&message, sizeof(OpenMessage)) =
+        (OpenMessage){.kind = CACHE_OPEN,
+                      .purpose = purpose,
+                      .table = {MyDatabaseId, RelationGetRelid(relation),
+                                relation_tablespace(relation), relation_file_number(relation)},
+                      .position = map->position,
+                      .block_count = map->block_count,
+                      .column_count = column_count,
+                      .segment_blocks = settings.segment_blocks,
+                      .is_all_visible = !map->visible};
+    ColumnKey *keys = message_extend(&message, column_count * sizeof *keys);
+    for (int index = 0; index < column_count; index++)
+        keys[index] = key_of_column(relation, columns[index]);
+    if (map->stamps)
+        message_put(&message, map->stamps, map_page_count(map->block_count) * sizeof *map->stamps);
+    if (map->visible)
+        message_put(&message, map->visible, block_set_size(map->block_count));
+
+    /* Also if this fails: the engine may have opened it, and had no room for the answer. */
+    open_count += purpose != PURPOSE_ESTIMATE && purpose != PURPOSE_DEMAND;
+    Status status = ask(message.data, message.len, column_count, split, &stale);
+    if (status == STATUS_DONE && split->answer.stale_count > 0 &&
+        (status = renew(relation, stale, column_count, split)) != STATUS_DONE)
+        split_close(split->answer.scan);
+    return status;
+}
+
+Status split_finish(Split *split, int column_count) {
+    ScanMessage message = {CACHE_FINISH, .scan = split->answer.scan};
+    return ask(&message, sizeof message, column_count, split, NULL);
+}
+
+void split_close(uint64 scan) {
+    ScanMessage message = {CACHE_CLOSE, .scan = scan};
+
+    open_count = scan == ALL_SCANS ? 0 : Max(open_count - 1, 0);
+    transfer_message(REQUEST_CACHE, PLACE_HOST, (Part){&message, sizeof message}, NULL);
+}
+
+void split_close_all(void) {
+    if (open_count > 0)
+        split_close(ALL_SCANS);
+}
+
+void split_remove_served(const Split *split, uint64 *blocks) {
+    if (split->answer.served_count == 0)
+        return;
+    for (size_t word = 0; word < divide_up(split->map.block_count, 64); word++)
+        blocks[word] &= split->served ? ~split->served[word] : 0;
+}

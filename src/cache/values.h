@@ -1,0 +1,35 @@
+/* One attribute's values in the segment being built, and their encoding as chunks. */
+#pragma once
+
+#include "catalog/pg_attribute.h"
+
+#include "src/cache/entries.h"
+#include "src/cache/scan.h"
+
+typedef struct Values {
+    Encoding encoding;
+    int length; /* of the type */
+    uint32 count, capacity;
+    int64 *numbers; /* a numeric's is scaled by its own display scale */
+    uint8 *scales;
+    uint64 *nulls;
+    uint32 null_count;
+    bool is_unfit, has_common_scale;
+    Entries entries;
+} Values;
+
+Values *values_create(Form_pg_attribute attribute);
+void values_clear(Values *values);
+
+/*
+ * Each field points at a value as a tuple stores it, or is NULL. `text_room` is what the segment's
+ * entries may still take: a value beyond it makes the chunk unfit.
+ */
+void values_append(Values *values, const char *const *fields, int count, size_t *text_room);
+
+void values_write(Values *values, StringInfo message);
+void values_write_scales(const Values *values, StringInfo message);
+
+/* Writes a header, whose width it chooses, and codes that are `numbers - base`. */
+void write_codes(StringInfo message, ChunkHeader header, const int64 *numbers, uint32 count,
+                 int64 base, uint64 greatest_code);
