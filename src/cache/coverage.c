@@ -63,7 +63,7 @@ static Estimate *find_estimate(Oid relation, const ScanColumn *columns, int colu
 
 static bool is_current(const Estimate *estimate, bool is_chosen) {
     return clock_ms() < estimate->expires_at && estimate->coverage.is_chosen == is_chosen &&
-           estimate->cache_changes == connection.board->cache_changes &&
+           connection.board && estimate->cache_changes == connection.board->cache_changes &&
            (estimate->statement == 0 || estimate->statement == GetCurrentStatementStartTimestamp());
 }
 

@@ -49,8 +49,10 @@ static void *allocate(Place place, size_t size, CudaStream *stream) {
 
     size_t page = (size_t)getpagesize();
     size_t alignment = size >= 2 * HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : size % page == 0 ? page : 64;
-    void *data = aligned_alloc(alignment, round_up(size + 1, 64));
-    if (data && alignment == HUGE_PAGE_SIZE)
+    void *data;
+    if (posix_memalign(&data, alignment, round_up(size + 1, 64)) != 0)
+        return NULL;
+    if (alignment == HUGE_PAGE_SIZE)
         madvise(data, size, MADV_HUGEPAGE);
     return data;
 }

@@ -3,6 +3,16 @@
 
 /* Less is not worth a reload. */
 #define MIN_GARBAGE_ENTRIES 4096
+#define MAX_SEGMENT_BYTES_PER_GARBAGE_BYTE 8
+
+/* The values of rows that do not fit in memory are no garbage: each scan would add them again. */
+static bool is_mostly_garbage(const Table *table, const TableColumn *column) {
+    const Dictionary *dictionary = column->dictionary;
+
+    return dictionary && table->missing_room == 0 &&
+           dictionary->size > 2 * column->entry_count + MIN_GARBAGE_ENTRIES &&
+           dictionary->host_bytes * MAX_SEGMENT_BYTES_PER_GARBAGE_BYTE > table->segment_bytes;
+}
 
 static TableReport describe_table(const Table *table) {
     const Scan *load = table->load;
@@ -44,10 +54,7 @@ static size_t write_reports(uint32_t database, MessageCursor answer) {
 
             if (column->key.column == LOCATION_COLUMN && column->chunk_bytes > 0)
                 line.host_bytes += table->segment_bytes - chunk_bytes;
-            /* The rows that do not fit in memory are no garbage: each scan would add them again. */
-            report.is_mostly_garbage |=
-                table->missing_room == 0 &&
-                line.dictionary_size > 2 * column->entry_count + MIN_GARBAGE_ENTRIES;
+            report.is_mostly_garbage |= is_mostly_garbage(table, column);
             report.column_count++;
             if (next)
                 *next = line;
