@@ -38,7 +38,8 @@ ifneq ($(filter-out 15,$(MAJORVERSION)),)
 override CPPFLAGS := $(filter-out '-DPGDLLEXPORT%,$(CPPFLAGS))
 endif
 
-ENGINE_OBJS = $(patsubst %.c,build/threaded/%.o,$(call sources,src/engine/*.c))
+ENGINE_OBJS = $(patsubst %.c,build/threaded/%.o,$(call sources,src/engine/*.c src/engine/*/*.c))
+HARNESS_OBJS = $(filter-out %/main.o,$(ENGINE_OBJS)) $(THREADED_KERNEL_OBJS)
 
 all: build/gpuagg_engine
 
@@ -53,11 +54,11 @@ build/gpuagg_engine: $(ENGINE_OBJS) $(THREADED_KERNEL_OBJS)
 	$(LINK_KERNELS)
 
 build/compare_kernels: $(patsubst %.c,build/threaded/%.o,$(call sources,test/kernels/*.c)) \
-		$(filter-out %/main.o,$(ENGINE_OBJS)) $(THREADED_KERNEL_OBJS)
+		$(HARNESS_OBJS)
 	$(LINK_KERNELS)
 
 build/bench_kernels: build/threaded/bench/kernels.o build/cuda/kernels/cuda/probe/read_rate.o \
-		$(filter-out %/main.o,$(ENGINE_OBJS)) $(THREADED_KERNEL_OBJS)
+		$(HARNESS_OBJS)
 	$(LINK_KERNELS)
 
 .PHONY: install-engine uninstall-engine print-cppflags

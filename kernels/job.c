@@ -19,8 +19,7 @@ static Column gather_column(Workspace *workspace, const Column *column, Position
     return gathered;
 }
 
-/* The least and greatest key; `low > high` if there is none. */
-static KeyRange key_bounds(Workspace *workspace, const Column *column) {
+KeyRange key_bounds(Workspace *workspace, const Column *column) {
     return (KeyRange){workspace->primitives->extreme(workspace, column, false, false).key,
                       ~workspace->primitives->extreme(workspace, column, true, false).key};
 }

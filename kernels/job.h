@@ -65,6 +65,9 @@ typedef struct JobResult {
     Part parts[PART_COUNT];
 } JobResult;
 
+/* The least and greatest key; `low > high` if there is none. */
+C_LINKAGE KeyRange key_bounds(Workspace *workspace, const Column *column);
+
 /* Whether a job's arguments are within the bounds that `job_run` relies on. */
 C_LINKAGE bool job_is_sound(const Job *job, const Column *inputs, int input_count);
 

@@ -5,7 +5,7 @@ NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc
 CUDA_ARCHS ?= $(filter 75 80 90 100 120,$(subst compute_,,$(shell $(NVCC) --list-gpu-arch)))
 
 # Exact float sums need each operation rounded as it is written.
-KERNEL_CFLAGS = -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno \
+KERNEL_CFLAGS = -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -fno-trapping-math \
 	-fno-strict-aliasing -fopenmp-simd -Wall -Wextra -Wno-unused-parameter \
 	-Wno-missing-field-initializers -D_GNU_SOURCE -I$(srcdir_) -MMD -MP $(COPT)
 NVCC_FLAGS = -std=c++17 -O3 -lineinfo --fmad=false -I$(srcdir_) -MMD -MP \
@@ -20,8 +20,9 @@ endif
 avx2_FLAGS = -mavx2 -mbmi -mbmi2 -mpopcnt
 avx512_FLAGS = $(avx2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
 
-KERNEL_SOURCES = $(call sources,kernels/*.c kernels/cpu/*.c)
-LOOP_OBJS = $(foreach set,$(INSTRUCTION_SETS),build/$(set)/kernels/cpu/vector_loops.o)
+KERNEL_SOURCES = $(call sources,kernels/*.c kernels/cpu/*.c kernels/table/*.c)
+LOOP_OBJS = $(foreach set,$(INSTRUCTION_SETS),\
+	$(patsubst %.c,build/$(set)/%.o,$(filter %_loops.c,$(KERNEL_SOURCES))))
 SHARED_KERNEL_OBJS = $(patsubst %.c,build/serial/%.o,$(filter-out %/parallel.c,$(KERNEL_SOURCES))) \
 	$(LOOP_OBJS)
 SERIAL_KERNEL_OBJS = $(SHARED_KERNEL_OBJS) build/serial/kernels/cpu/parallel.o

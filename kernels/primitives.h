@@ -20,6 +20,10 @@ typedef enum Failure {
 typedef struct Workspace Workspace;
 typedef struct Primitives Primitives;
 typedef struct CudaStream CudaStream;
+typedef struct Program Program;
+struct Source;
+struct DictionaryPage;
+struct TextFunction;
 
 /* The caller owns all memory, and frees it when the job is over or has failed. */
 struct Workspace {
@@ -78,6 +82,15 @@ struct Primitives {
     uint64_t *(*enumerate)(Workspace *workspace, const Counter *start, uint32_t count, int words);
     /* Within the engine's memory, or between it and the host's. */
     void (*copy)(Workspace *workspace, void *target, const void *source, size_t size);
+    /* From the host, without waiting. If `source` is pinned, it must last until the job ends. */
+    void (*send)(Workspace *workspace, void *target, const void *source, size_t size);
+    void (*clear)(Workspace *workspace, void *target, size_t size);
+
+    /* Adds the rows of one source to the program's sink. See kernels/table/program.h. */
+    void (*run_program)(Workspace *workspace, const Program *program, const struct Source *source);
+    /* The function's result for each of the first `count` codes. `pages` is in host memory. */
+    void *(*map_text)(Workspace *workspace, const struct TextFunction *function,
+                      const struct DictionaryPage *pages, uint32_t count);
 };
 
 C_LINKAGE const Primitives cpu_primitives;

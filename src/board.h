@@ -26,7 +26,9 @@ typedef enum Place { PLACE_HOST, PLACE_DEVICE, PLACE_COUNT } Place;
     X(gpu_sum)                \
     X(gpu_group_by)           \
     X(gpu_group_agg)          \
-    X(gpu_enumerate)
+    X(gpu_enumerate)          \
+    X(GpuAgg)                 \
+    X(GpuScan)
 
 #define OPERATION_CONSTANT(name) OPERATION_##name,
 typedef enum Operation { FOR_EACH_OPERATION(OPERATION_CONSTANT) OPERATION_COUNT } Operation;
@@ -45,6 +47,7 @@ typedef enum Fallback {
     FALLBACK_NONE,
     FALLBACK_UNAVAILABLE,
     FALLBACK_OUT_OF_MEMORY,
+    FALLBACK_VALUE,
     FALLBACK_COUNT
 } Fallback;
 

@@ -19,6 +19,7 @@
     RelFileLocatorEquals((block)->rlocator, (relation)->rd_locator)
 #define user_owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
 #define inserts_since_vacuum(stats) ((stats)->ins_since_vacuum)
+#define function_acl_check(...) object_aclcheck(ProcedureRelationId, __VA_ARGS__)
 #else
 #define relation_locator(relation) ((relation)->rd_node)
 #define relation_tablespace(relation) ((relation)->rd_node.spcNode)
@@ -28,6 +29,7 @@
 #define wal_block_is_of(block, relation) RelFileNodeEquals((block)->rnode, (relation)->rd_node)
 #define user_owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #define inserts_since_vacuum(stats) ((stats)->inserts_since_vacuum)
+#define function_acl_check pg_proc_aclcheck
 #endif
 
 #if PG_VERSION_NUM >= 170000
@@ -36,14 +38,19 @@
 #else
 #define named_wait_event(name) PG_WAIT_EXTENSION
 #define snapshots_can_expire() OldSnapshotThresholdActive()
+#define STANDARD_EXPLAIN_IS_PRIVATE
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define collation_has_c_ctype(collation) (pg_newlocale_from_collation(collation)->ctype_is_c)
 #define toast_snapshot(storage) get_toast_snapshot()
 #define attribute_is_virtual(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #else
 #define toast_snapshot(storage) (init_toast_snapshot(storage), (storage))
 #define attribute_is_virtual(attribute) false
+#define collation_has_c_ctype lc_ctype_is_c
 #endif
 
 /* Starts the definition of a function that SQL calls. */

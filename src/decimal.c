@@ -90,6 +90,13 @@ bool decimal_to_counter(Datum value, Counter *counter) {
     return true;
 }
 
+bool decimal_typmod_of(int32 typmod, DecimalTypmod *limits) {
+    /* The scale has 11 bits and a sign. */
+    *limits = (DecimalTypmod){(typmod - VARHDRSZ) >> 16 & 0xffff,
+                              (((typmod - VARHDRSZ) & 0x7ff) ^ 0x400) - 0x400};
+    return typmod >= VARHDRSZ;
+}
+
 /* Writes digits backwards from `end`, and returns the first. Destroys `number`. */
 static int16 *write_digits(Counter *number, int16 *end) {
     const uint64 four_digits = UINT64CONST(10000000000000000);

@@ -27,6 +27,13 @@ ScaledInteger decimal_to_scaled(const struct varlena *value);
 /* Returns false unless the value is a whole number from 0 to 2^256 - 1. */
 bool decimal_to_counter(Datum value, Counter *counter);
 
+typedef struct DecimalTypmod {
+    int precision, scale;
+} DecimalTypmod;
+
+/* Returns false for a typmod that sets no limits. */
+bool decimal_typmod_of(int32 typmod, DecimalTypmod *limits);
+
 /* The numeric for `words`, least significant first. */
 Datum decimal_from_words(const uint64_t *words, int word_count);
 

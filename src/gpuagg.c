@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "src/compat.h"
+#include "src/planner/planner.h"
 #include "src/settings.h"
 
 PG_MODULE_MAGIC;
@@ -10,4 +11,6 @@ extern PGDLLEXPORT void _PG_init(void);
 
 void _PG_init(void) {
     settings_define();
+    cache_init();
+    planner_init();
 }

@@ -74,6 +74,9 @@ typedef enum RequestKind {
     REQUEST_UPLOAD,   /* starts on a missing input */
     REQUEST_SLICE,    /* its next bytes */
     REQUEST_MORE,     /* -> the result's next bytes */
+    /* These take a message and give an answer, as the result's PART_VALUES. */
+    REQUEST_CACHE,
+    REQUEST_STAGES,
 } RequestKind;
 
 typedef struct Request {
@@ -97,6 +100,11 @@ typedef struct Request {
         struct {
             uint32_t index, size;
         } slice;
+        struct {
+            uint32_t size;   /* in staging if it fits, and otherwise uploaded first as input 0 */
+            bool unanswered; /* the engine sends no reply */
+            _Alignas(8) char head[64]; /* the place of a message that fits here */
+        } message;
     };
 } Request;
 

@@ -18,6 +18,10 @@ GroupSummary *cpu_summarize(Workspace *workspace, const Column *labels, const Co
 GroupSummary *cpu_summarize_dense(Workspace *workspace, const Column *labels, const Column *values,
                                   KeyRange range, uint32_t *group_count);
 
+void cpu_run_program(Workspace *workspace, const Program *program, const struct Source *source);
+void *cpu_map_text(Workspace *workspace, const struct TextFunction *function,
+                   const struct DictionaryPage *pages, uint32_t count);
+
 /* About how long one thread takes to search this many bytes. */
 double cpu_crc_nanoseconds(const CrcSearch *search, size_t size);
 /* The sieve for a search, or NULL if another method is faster. Valid until the next call. */

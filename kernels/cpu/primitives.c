@@ -96,6 +96,14 @@ static void cpu_copy(Workspace *workspace, void *target, const void *source, siz
         memcpy(target, source, size);
 }
 
+static void clear_range(void *target, size_t begin, size_t end, int thread) {
+    memset((char *)target + begin, 0, end - begin);
+}
+
+static void cpu_clear(Workspace *workspace, void *target, size_t size) {
+    parallel_for(workspace, size, 32 * TASK_SIZE, clear_range, target);
+}
+
 const Primitives cpu_primitives = {
     .extreme = cpu_extreme,
     .count = cpu_count,
@@ -108,4 +116,8 @@ const Primitives cpu_primitives = {
     .summarize_dense = cpu_summarize_dense,
     .enumerate = cpu_enumerate,
     .copy = cpu_copy,
+    .send = cpu_copy,
+    .clear = cpu_clear,
+    .run_program = cpu_run_program,
+    .map_text = cpu_map_text,
 };

@@ -1,13 +1,9 @@
 /* The Makefile compiles this for each instruction set, with LOOPS as the name of its table. */
 #include "kernels/cpu/vector_loops.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
+#include "kernels/cpu/tile.h"
+#include "kernels/cpu/vector_masks.h"
 
-#ifndef LOOPS
-#define LOOPS portable_loops
-#endif
 #define QUOTED(name) #name
 #define NAME_OF(name) QUOTED(name)
 
@@ -55,26 +51,6 @@ static int64_t least_key(const Column *column, size_t begin, size_t end, int64_t
         least = LESSER(least, key);
     }
     return least;
-}
-
-/* 64 bytes, each 0 or 255, as bits. */
-static inline uint64_t flags_to_mask(const uint8_t *flags) {
-#if defined(__AVX512BW__)
-    return _mm512_movepi8_mask(_mm512_loadu_si512(flags));
-#elif defined(__AVX2__)
-    uint64_t low = (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)flags));
-    uint64_t high = (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)flags + 1));
-    return low | high << 32;
-#else
-    uint64_t mask = 0;
-    for (size_t word = 0; word < 8; word++) {
-        uint64_t bytes;
-        memcpy(&bytes, flags + 8 * word, sizeof bytes);
-        mask |=
-            (bytes & UINT64_C(0x8040201008040201)) * UINT64_C(0x0101010101010101) >> 56 << 8 * word;
-    }
-    return mask;
-#endif
 }
 
 #define RANGE_FLAGS_LOOP(Key, key_function)                                       \
@@ -203,5 +179,5 @@ static uint64_t crc_sieve(const CrcPlan *plan, const CrcSieve *sieve, const uint
 #define crc_sieve NULL
 #endif
 
-const VectorLoops LOOPS = {NAME_OF(LOOPS), least_key,    range_masks,
-                           count_bits,     add_elements, crc_sieve};
+const VectorLoops LOOPS = {NAME_OF(LOOPS), least_key, range_masks,           count_bits,
+                           add_elements,   crc_sieve, JOIN(LOOPS, _run_tile)};

@@ -10,6 +10,8 @@ typedef struct CrcSieve {
     uint8_t nibbles[8][SIEVE_MAX_RECORD_SIZE][2][16];
 } CrcSieve;
 
+struct Tile;
+
 typedef struct VectorLoops {
     const char *name;
     /* The least `key ^ flip` of the elements that count, or a key that none is below. */
@@ -27,6 +29,7 @@ typedef struct VectorLoops {
      */
     uint64_t (*crc_sieve)(const CrcPlan *plan, const CrcSieve *sieve, const uint8_t *records,
                           uint64_t wanted);
+    void (*run_tile)(struct Tile *tile);
 } VectorLoops;
 
 extern const VectorLoops portable_loops, avx2_loops, avx512_loops;

@@ -48,16 +48,24 @@ template <class T> const T *collect(Workspace *workspace) {
     return static_cast<const T *>(workspace->stream->mailbox);
 }
 
+inline void cuda_clear(Workspace *workspace, void *target, size_t size) {
+    check(workspace, cudaMemsetAsync(target, 0, size, workspace->stream->handle));
+}
+
+inline void cuda_send(Workspace *workspace, void *target, const void *source, size_t size) {
+    check(workspace,
+          cudaMemcpyAsync(target, source, size, cudaMemcpyHostToDevice, workspace->stream->handle));
+}
+
 template <class T> T *allocate_zeroed(Workspace *workspace, size_t count) {
     T *memory = ALLOCATE(workspace, T, count);
-    check(workspace, cudaMemsetAsync(memory, 0, count * sizeof(T), workspace->stream->handle));
+    cuda_clear(workspace, memory, count * sizeof(T));
     return memory;
 }
 
 template <class T> T *upload(Workspace *workspace, const T *source, size_t count = 1) {
     T *copy = ALLOCATE(workspace, T, count);
-    check(workspace, cudaMemcpyAsync(copy, source, count * sizeof(T), cudaMemcpyHostToDevice,
-                                     workspace->stream->handle));
+    cuda_send(workspace, copy, source, count * sizeof(T));
     return copy;
 }
 

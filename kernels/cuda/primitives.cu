@@ -85,4 +85,8 @@ const Primitives cuda_primitives = {
     .summarize_dense = nullptr,
     .enumerate = cuda_enumerate,
     .copy = cuda_copy,
+    .send = cuda_send,
+    .clear = cuda_clear,
+    .run_program = cuda_run_program,
+    .map_text = cuda_map_text,
 };

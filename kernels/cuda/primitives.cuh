@@ -17,4 +17,8 @@ GroupSummary *cuda_summarize(Workspace *workspace, const Column *labels, const C
 
 void cuda_copy(Workspace *workspace, void *target, const void *source, size_t size);
 
+void cuda_run_program(Workspace *workspace, const Program *program, const Source *source);
+void *cuda_map_text(Workspace *workspace, const TextFunction *function, const DictionaryPage *pages,
+                    uint32_t count);
+
 extern const Primitives cuda_primitives;

@@ -3,6 +3,7 @@
 #include "miscadmin.h"
 
 #include "src/client/dispatch.h"
+#include "src/client/transfer.h"
 #include "src/settings.h"
 
 /* What it costs to hand a job to the engine. */
@@ -44,74 +45,6 @@ static void run_in_backend(const Call *call) {
     job_run(&workspace, call->job, columns, call->input_count, call->result);
 }
 
-static StoreKey key_of(const Input *input) {
-    return input->is_stored ? input->key : (StoreKey){0};
-}
-
-/* Fills one slice while the engine copies those before it. */
-static Status send_slices(InputStream *stream) {
-    Request request = {REQUEST_SLICE};
-    Reply reply;
-    Status status = STATUS_DONE;
-    int in_flight = 0;
-
-    while (status == STATUS_DONE) {
-        request.slice.size = input_stream_next(
-            stream, connection.channel->staging + request.slice.index * SLICE_SIZE, SLICE_SIZE);
-        if (request.slice.size == 0)
-            break;
-        if (!connection_send(&request))
-            return STATUS_UNAVAILABLE;
-        request.slice.index = (request.slice.index + 1) % SLICE_COUNT;
-        if (++in_flight == SLICE_COUNT) {
-            status = connection_receive(&reply);
-            in_flight--;
-        }
-    }
-    for (; status == STATUS_DONE && in_flight > 0; in_flight--)
-        status = connection_receive(&reply);
-    if (status != STATUS_DONE)
-        connection_close(); /* replies are still on their way */
-    return status;
-}
-
-static Status upload(const Call *call, int index) {
-    Input *input = &call->inputs[index];
-    Request request = {REQUEST_UPLOAD, call->place, settings.threads,
-                       .upload = {index, input->shape, key_of(input), input->head}};
-    Reply reply;
-    InputStream stream;
-    Status status = connection_call(&request, &reply);
-
-    if (status != STATUS_DONE)
-        return status;
-    input_stream_open(&stream, input);
-    status = send_slices(&stream);
-    input_stream_close(&stream);
-    return status;
-}
-
-static Status download(JobResult *result) {
-    PartCursor cursor = {0};
-    Reply reply;
-    Part piece;
-    size_t offset;
-
-    for (int part = 0; part < PART_COUNT; part++)
-        result->parts[part].data =
-            result->parts[part].size > 0 ? allocate(NULL, result->parts[part].size) : NULL;
-    for (;; cursor.staged = 0) {
-        while (next_piece(result, &cursor, &piece, &offset))
-            memcpy(piece.data, connection.channel->staging + offset, piece.size);
-        if (cursor.part == PART_COUNT)
-            return STATUS_DONE;
-        CHECK_FOR_INTERRUPTS();
-        Status status = connection_call(&(Request){REQUEST_MORE}, &reply);
-        if (status != STATUS_DONE)
-            return status;
-    }
-}
-
 static Status run_in_engine(void *context) {
     Call *call = context;
     Request request = {REQUEST_RUN, call->place, settings.threads,
@@ -120,20 +53,21 @@ static Status run_in_engine(void *context) {
 
     for (int input = 0; input < call->input_count; input++) {
         request.run.shapes[input] = call->inputs[input].shape;
-        request.run.keys[input] = key_of(&call->inputs[input]);
+        request.run.keys[input] = input_key(&call->inputs[input]);
     }
     Status status = connection_call(&request, &reply);
     call->resident = status == STATUS_DONE;
     if (status == STATUS_NOT_RESIDENT) {
         for (int input = 0; input < call->input_count; input++)
-            if (reply.missing >> input & 1 && (status = upload(call, input)) != STATUS_DONE)
+            if (reply.missing >> input & 1 &&
+                (status = transfer_input(&call->inputs[input], input, call->place)) != STATUS_DONE)
                 return status;
         status = connection_call(&request, &reply);
     }
     if (status != STATUS_DONE)
         return status;
     *call->result = reply.result;
-    return download(call->result);
+    return transfer_result(call->result);
 }
 
 static bool gains_from_engine(const Call *call, double backend_ns) {

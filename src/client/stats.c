@@ -8,7 +8,9 @@
 #define TINY_CALL_ROWS 1024
 #define TINY_CALLS_PER_TIMING 64
 
-const char *const fallback_names[FALLBACK_COUNT] = {"", "engine unavailable", "out of memory"};
+const char *const fallback_names[FALLBACK_COUNT] = {"", "engine unavailable", "out of memory",
+                                                    "error or unsupported value"};
+const char *const site_engines[SITE_COUNT] = {"postgres", "cpu", "cpu", "gpu"};
 
 uint64 pending_stats[STATS_ROWS][TALLY_COUNT];
 static bool has_pending;

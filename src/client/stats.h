@@ -22,6 +22,7 @@ void stats_record(Operation operation, Outcome outcome, uint64 rows, Stopwatch s
 void stats_attach(Patience patience);
 
 extern const char *const fallback_names[FALLBACK_COUNT];
+extern const char *const site_engines[SITE_COUNT];
 
 /* The counts that this backend has not yet added to the board. */
 extern uint64 pending_stats[STATS_ROWS][TALLY_COUNT];

@@ -2,13 +2,15 @@
 #include <stdio.h>
 
 #include "src/engine/prefault.h"
-#include "src/engine/session.h"
+#include "src/engine/scan.h"
+#include "src/engine/stages.h"
 
 void session_end_job(Session *session) {
     CudaStream *stream = session->scratch.workspace.stream;
 
     if (session->scratch.place == PLACE_DEVICE)
         cuda_finish(stream);
+    cache_end_job(session);
     prefault_stop();
     scratch_clear(&session->scratch);
     for (int input = 0; input < JOB_MAX_INPUTS; input++) {
@@ -112,6 +114,13 @@ static void stage_result(Session *session) {
         session_end_job(session);
 }
 
+static void start_result(Session *session, Reply *reply) {
+    reply->result = session->result;
+    session->sent = (PartCursor){0};
+    session->has_result = true;
+    stage_result(session);
+}
+
 static void run(Session *session, const Request *request, Reply *reply) {
     int count = request->run.input_count;
     Column columns[JOB_MAX_INPUTS];
@@ -140,10 +149,24 @@ static void run(Session *session, const Request *request, Reply *reply) {
 
     require(session, job_is_sound(&request->run.job, columns, count));
     job_run(&session->scratch.workspace, &request->run.job, columns, count, &session->result);
-    reply->result = session->result;
-    session->sent = (PartCursor){0};
-    session->has_result = true;
-    stage_result(session);
+    start_result(session, reply);
+}
+
+static void pass_message(Session *session, const Request *request, Reply *reply) {
+    Part message = {session->channel->staging, request->message.size};
+
+    if (message.size <= sizeof request->message.head) {
+        message.data = (void *)request->message.head;
+    } else if (message.size > STAGING_SIZE) {
+        const Buffer *uploaded = session->inputs[0];
+        require(session, uploaded && !session->upload && uploaded->place == PLACE_HOST &&
+                             uploaded->size >= message.size);
+        message.data = uploaded->data;
+    }
+    use_place(session, request);
+    Part answer = (request->kind == REQUEST_CACHE ? cache_handle : stages_run)(session, message);
+    session->result = (JobResult){.parts[PART_VALUES] = answer};
+    start_result(session, reply);
 }
 
 void session_handle(Session *session, const Request *request, Reply *reply) {
@@ -167,6 +190,10 @@ void session_handle(Session *session, const Request *request, Reply *reply) {
         break;
     case REQUEST_MORE:
         stage_result(session);
+        break;
+    case REQUEST_CACHE:
+    case REQUEST_STAGES:
+        pass_message(session, request, reply);
         break;
     default:
         require(session, false);

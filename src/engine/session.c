@@ -1,12 +1,12 @@
 /* Accepts backends and passes their messages. There is always one idle thread in accept(). */
-#include "src/engine/session.h"
-
 #include <err.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "src/engine/scan.h"
 
 static atomic_int idle_sessions;
 
@@ -45,13 +45,15 @@ static void serve(Session *session, int socket) {
 
     while ((size = recv(socket, &request, sizeof request, MSG_TRUNC)) > 0) {
         answer(session, &request, size == sizeof request, &reply);
-        send(socket, &reply, sizeof reply, MSG_NOSIGNAL);
+        if (request.kind != REQUEST_CACHE || !request.message.unanswered)
+            send(socket, &reply, sizeof reply, MSG_NOSIGNAL);
         if (reply.status == STATUS_DEVICE_FAILED) {
             warnx("the GPU failed: %s", reply.detail);
             _exit(EXIT_FAILURE);
         }
     }
     session_end_job(session);
+    cache_end_connection(session);
 }
 
 static void *run_session(void *unused) {

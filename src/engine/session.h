@@ -16,6 +16,8 @@ typedef struct Session {
     bool has_result; /* and some of it is still to be sent */
     JobResult result;
     PartCursor sent;
+
+    struct SessionScans *scans; /* see scan.h */
 } Session;
 
 /* Fails through the session's scratch. */

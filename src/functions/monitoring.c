@@ -9,7 +9,6 @@
 
 #define OPERATION_NAME(name) #name,
 static const char *const operation_names[] = {FOR_EACH_OPERATION(OPERATION_NAME)};
-static const char *const engine_names[SITE_COUNT] = {"postgres", "cpu", "cpu", "gpu"};
 static const char *const process_names[SITE_COUNT] = {"backend", "backend", "engine", "engine"};
 
 static Status ask_for_report(Reply *reply) {
@@ -50,7 +49,7 @@ static void add_stats_row(Rows *rows, Operation operation, Site site, Fallback f
     rows_add(rows,
              (Datum[]){
                  CStringGetTextDatum(operation_names[operation]),
-                 CStringGetTextDatum(engine_names[site]), CStringGetTextDatum(process_names[site]),
+                 CStringGetTextDatum(site_engines[site]), CStringGetTextDatum(process_names[site]),
                  CStringGetTextDatum(fallback_names[fallback]), Int64GetDatum(tallies[TALLY_CALLS]),
                  Int64GetDatum(tallies[TALLY_RESIDENT_CALLS]), Int64GetDatum(tallies[TALLY_ROWS]),
                  Float8GetDatum((double)tallies[TALLY_NANOSECONDS] / 1e6)},

@@ -1,0 +1,99 @@
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "src/compat.h"
+#include "src/client/transfer.h"
+#include "src/settings.h"
+
+/* Fills one slice while the engine copies those before it. */
+static Status send_slices(InputStream *stream) {
+    Request request = {REQUEST_SLICE};
+    Reply reply;
+    Status status = STATUS_DONE;
+    int in_flight = 0;
+
+    while (status == STATUS_DONE) {
+        request.slice.size = input_stream_next(
+            stream, connection.channel->staging + request.slice.index * SLICE_SIZE, SLICE_SIZE);
+        if (request.slice.size == 0)
+            break;
+        if (!connection_send(&request))
+            return STATUS_UNAVAILABLE;
+        request.slice.index = (request.slice.index + 1) % SLICE_COUNT;
+        if (++in_flight == SLICE_COUNT) {
+            status = connection_receive(&reply);
+            in_flight--;
+        }
+    }
+    for (; status == STATUS_DONE && in_flight > 0; in_flight--)
+        status = connection_receive(&reply);
+    if (status != STATUS_DONE)
+        connection_close(); /* replies are still on their way */
+    return status;
+}
+
+Status transfer_input(Input *input, int index, Place place) {
+    Request request = {REQUEST_UPLOAD, place, settings.threads,
+                       .upload = {index, input->shape, input_key(input), input->head}};
+    Reply reply;
+    InputStream stream;
+    Status status = connection_call(&request, &reply);
+
+    if (status != STATUS_DONE)
+        return status;
+    input_stream_open(&stream, input);
+    status = send_slices(&stream);
+    input_stream_close(&stream);
+    return status;
+}
+
+Status transfer_result(JobResult *result) {
+    PartCursor cursor = {0};
+    Reply reply;
+    Part piece;
+    size_t offset;
+
+    for (int part = 0; part < PART_COUNT; part++)
+        result->parts[part].data =
+            result->parts[part].size > 0
+                ? MemoryContextAllocHuge(CurrentMemoryContext, result->parts[part].size)
+                : NULL;
+    for (;; cursor.staged = 0) {
+        while (next_piece(result, &cursor, &piece, &offset))
+            memcpy(piece.data, connection.channel->staging + offset, piece.size);
+        if (cursor.part == PART_COUNT)
+            return STATUS_DONE;
+        CHECK_FOR_INTERRUPTS();
+        Status status = connection_call(&(Request){REQUEST_MORE}, &reply);
+        if (status != STATUS_DONE)
+            return status;
+    }
+}
+
+Status transfer_message(RequestKind kind, Place place, Part message, Part *answer) {
+    Request request = {kind, place, settings.threads, .message = {message.size, !answer}};
+    Reply reply;
+    Status status;
+
+    if (!connection.channel)
+        return STATUS_UNAVAILABLE;
+    if (message.size <= sizeof request.message.head) {
+        memcpy(request.message.head, message.data, message.size);
+    } else if (message.size <= STAGING_SIZE) {
+        memmove(connection.channel->staging, message.data, message.size);
+    } else if (message.size > MAX_MESSAGE_SIZE) {
+        return STATUS_OUT_OF_MEMORY;
+    } else {
+        Input bytes = input_from_memory(message.data, message.size);
+        if ((status = transfer_input(&bytes, 0, PLACE_HOST)) != STATUS_DONE)
+            return status;
+    }
+    if (!answer)
+        return connection_send(&request) ? STATUS_DONE : STATUS_UNAVAILABLE;
+    if ((status = connection_call(&request, &reply)) != STATUS_DONE)
+        return status;
+    status = transfer_result(&reply.result);
+    *answer = reply.result.parts[PART_VALUES];
+    return status;
+}

@@ -1,0 +1,19 @@
+/* Moves bulk data to and from the engine, through the channel of an open connection. */
+#pragma once
+
+#include "src/client/connection.h"
+#include "src/client/input.h"
+
+#define MAX_MESSAGE_SIZE (INT32_MAX / 2)
+
+/* Uploads the input with this index of the next job. */
+Status transfer_input(Input *input, int index, Place place);
+
+/* Downloads the parts of the result in the latest reply, into the current memory context. */
+Status transfer_result(JobResult *result);
+
+/*
+ * Sends a message and downloads the answer. Without `answer` it does not wait, and the message
+ * must be for REQUEST_CACHE and fit a request's head.
+ */
+Status transfer_message(RequestKind kind, Place place, Part message, Part *answer);

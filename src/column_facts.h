@@ -1,0 +1,18 @@
+/* What is known of all values of one column in a scan. Bounds may be wider than the truth. */
+#pragma once
+
+#include "kernels/table/source.h"
+
+typedef struct ColumnFacts {
+    int64_t min, max; /* as kernels/table/source.h encodes values; both 0 if there is none */
+    bool has_nulls;
+    /* Some value has no encoding: a numeric that is not finite, or passes 64 bits at `scale`. */
+    bool is_unfit;
+    uint8_t
+        scale; /* of a numeric: the greatest of any chunk, to which `min` and `max` are scaled */
+    /* Each finite float is a multiple of 2^lowest_bit, and less than 2^highest_bit in magnitude. */
+    int16_t lowest_bit, highest_bit;
+    /* A dictionary only grows, and its id is never used again, not even by another engine. */
+    uint64_t dictionary_id;
+    uint32_t dictionary_size;
+} ColumnFacts;

@@ -1,0 +1,196 @@
+#include "src/engine/stages.h"
+
+#include "src/engine/scan.h"
+#include "src/stage_protocol.h"
+
+#define HASH_GROWTH 8
+
+typedef struct Stage {
+    Session *session;
+    Workspace *workspace;
+    Scan *scan;
+    StageHeader header;
+    Program program;
+    Source sources[SCAN_MAX_SOURCES];
+    int source_count;
+} Stage;
+
+static const void *message_part(const Stage *stage, Part message, uint64_t offset, size_t size) {
+    require(stage->session,
+            offset % 8 == 0 && offset <= message.size && size <= message.size - offset);
+    return (const char *)message.data + offset;
+}
+
+static void *send_copy(Workspace *workspace, const void *source, size_t size) {
+    void *copy = workspace->allocate(workspace, size);
+    workspace->primitives->send(workspace, copy, source, size);
+    return copy;
+}
+
+static LookupTable make_table(const Stage *stage, Part message, const char *sent, TableSpec spec) {
+    require(stage->session, spec.count > 0 && spec.column < scan_column_count(stage->scan));
+    if (spec.column < 0) {
+        message_part(stage, message, spec.offset, spec.count * sizeof(int64_t));
+        return (LookupTable){sent + spec.offset, spec.count, 64};
+    }
+
+    const TextFunction *function = message_part(stage, message, spec.offset, sizeof *function);
+    require(stage->session,
+            (unsigned)function->kind <= TEXT_LENGTH && function->length <= MAX_PATTERN_LENGTH);
+    const DictionaryPage *pages =
+        scan_dictionary(stage->session, stage->scan, spec.column, spec.count);
+    return (LookupTable){
+        stage->workspace->primitives->map_text(stage->workspace, function, pages, spec.count),
+        spec.count, function->kind == TEXT_LIKE ? 1 : 32};
+}
+
+static void read_program(Stage *stage, Part message) {
+    const StageHeader *header = &stage->header;
+    size_t code_size = header->length * sizeof(Instruction);
+    const TableSpec *specs = message_part(stage, message, sizeof *header + code_size,
+                                          header->table_count * sizeof *specs);
+    const char *sent = send_copy(stage->workspace, message.data, message.size);
+    LookupTable tables[MAX_LOOKUP_TABLES];
+    Program *program = &stage->program;
+
+    require(stage->session, header->table_count <= MAX_LOOKUP_TABLES);
+    *program = (Program){.code = (const void *)(sent + sizeof *header),
+                         .host_code = message_part(stage, message, sizeof *header, code_size),
+                         .length = header->length,
+                         .registers = header->registers,
+                         .sink = header->sink};
+    for (uint32_t table = 0; table < header->table_count; table++)
+        tables[table] = make_table(stage, message, sent, specs[table]);
+    if (header->table_count > 0)
+        program->tables = send_copy(stage->workspace, tables, header->table_count * sizeof *tables);
+
+    if (header->input_words > 0) {
+        const Buffer *kept = *scan_kept_buffer(stage->scan);
+        require(stage->session, kept && kept->place == stage->session->scratch.place);
+        program->input =
+            (GroupTable){sink_words(kept->data),
+                         (kept->size - sizeof(SinkStatus)) / sizeof(uint64_t) / header->input_words,
+                         header->input_words};
+    }
+    require(stage->session,
+            program_is_sound(program, tables, header->table_count, scan_column_count(stage->scan)));
+}
+
+static void find_sources(Stage *stage) {
+    Program *program = &stage->program;
+    bool needed[MAX_SCAN_COLUMNS] = {0};
+
+    if (program->input.words) {
+        stage->sources[0] = (Source){.segment_count = 1, .max_rows = program->input.slots};
+        stage->source_count = 1;
+        return;
+    }
+    for (const Instruction *at = program->host_code; at < program->host_code + program->length;
+         at++)
+        if ((at->opcode >= OP_LOAD && at->opcode <= OP_LOAD_LOCATION) ||
+            at->opcode == OP_FILTER_RANGE)
+            needed[at->index] = true;
+    for (int column = 0; column < MAX_SCAN_COLUMNS; column++)
+        if (needed[column])
+            program->columns[program->column_count++] = (uint8_t)column;
+    stage->source_count = scan_sources(stage->session, stage->scan, needed, stage->sources);
+}
+
+static void run_once(Stage *stage) {
+    Workspace *workspace = stage->workspace;
+    Program *program = &stage->program;
+    size_t size = sink_size(&program->sink);
+
+    program->status = workspace->allocate(workspace, size);
+    workspace->primitives->clear(workspace, program->status,
+                                 program->sink.kind == SINK_ROWS ? sizeof(SinkStatus) : size);
+    for (int source = 0; source < stage->source_count; source++)
+        workspace->primitives->run_program(workspace, program, &stage->sources[source]);
+}
+
+/* The backend's estimate of the sink's size is never trusted. */
+static SinkStatus run_until_it_fits(Stage *stage) {
+    Workspace *workspace = stage->workspace;
+    SinkShape *sink = &stage->program.sink;
+    uint64_t roomy = 0;
+    SinkStatus status;
+
+    for (int source = 0; source < stage->source_count; source++)
+        roomy +=
+            2 * (uint64_t)stage->sources[source].segment_count * stage->sources[source].max_rows;
+    for (;;) {
+        run_once(stage);
+        workspace->primitives->copy(workspace, &status, stage->program.status, sizeof status);
+        if (status.failed || (!status.is_full && status.count <= sink->slots))
+            return status;
+
+        uint64_t slots = status.is_full ? (uint64_t)sink->slots * HASH_GROWTH : status.count;
+        if (status.is_full && sink->slots < roomy)
+            slots = LESSER(slots, roomy);
+        if (slots > MAX_SINK_SLOTS)
+            scratch_fail(&stage->session->scratch, STATUS_OUT_OF_MEMORY, "the result is too large");
+        workspace->release(workspace, stage->program.status);
+        sink->slots = (uint32_t)slots;
+    }
+}
+
+/* By the last key word first, and stably. */
+static void sort_rows(const Stage *stage, uint32_t count) {
+    Workspace *workspace = stage->workspace;
+    const Primitives *primitives = workspace->primitives;
+    uint64_t *rows = sink_words(stage->program.status);
+    size_t row_size = stage->program.sink.words * sizeof *rows;
+    Positions all = {NULL, count, 1}, order = all;
+
+    for (uint32_t word = stage->program.sink.key_words; word-- > 0;) {
+        Column keys = {primitives->gather(workspace, rows + word, sizeof *rows, row_size, all),
+                       NULL, count, ELEMENT_INT64};
+        Sorted sorted =
+            primitives->sort(workspace, &keys, order, key_bounds(workspace, &keys), false);
+        order = sorted.positions;
+        workspace->release(workspace, (void *)keys.values);
+        workspace->release(workspace, (void *)sorted.keys.values);
+    }
+    primitives->copy(workspace, rows,
+                     primitives->gather(workspace, rows, row_size, row_size, order),
+                     count * row_size);
+}
+
+static void keep_groups(Stage *stage) {
+    Buffer **kept = scan_kept_buffer(stage->scan);
+
+    if (*kept)
+        store_release(*kept, stage->workspace->stream);
+    *kept = scratch_detach(&stage->session->scratch, stage->program.status);
+}
+
+Part stages_run(Session *session, Part message) {
+    Stage stage = {session, &session->scratch.workspace};
+    const SinkShape *sink = &stage.program.sink;
+
+    /* An empty message only asks whether the place exists. */
+    if (message.size == 0)
+        return (Part){0};
+    memcpy(&stage.header, message_part(&stage, message, 0, sizeof stage.header),
+           sizeof stage.header);
+    stage.scan = scan_find(session, stage.header.scan_id);
+    read_program(&stage, message);
+    find_sources(&stage);
+
+    if (sink->kind == SINK_DENSE && !stage.header.keeps_groups) {
+        run_once(&stage);
+        return (Part){stage.program.status, sink_size(sink)};
+    }
+    SinkStatus status = run_until_it_fits(&stage);
+    if (sink->kind != SINK_ROWS) {
+        status.count = sink->slots;
+        keep_groups(&stage);
+        return (Part){send_copy(stage.workspace, &status, sizeof status), sizeof status};
+    }
+    if (status.failed)
+        return (Part){stage.program.status, sizeof status};
+    if (status.count >= MIN_ROWS_SORTED_IN_ENGINE)
+        sort_rows(&stage, (uint32_t)status.count);
+    return (Part){stage.program.status,
+                  sizeof status + status.count * sink->words * sizeof(uint64_t)};
+}

@@ -1,0 +1,76 @@
+/* What an offload costs, in the planner's units, and whether it wins. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "utils/rel.h"
+
+#include "src/planner/planner.h"
+#include "src/settings.h"
+
+#define HAND_OVER_COST 60
+/* What a cached value costs, in operators. */
+#define CPU_VALUE_OPERATORS 0.04
+#define GPU_VALUE_OPERATORS 0.001
+/* What it costs to encode a value from the heap, and to evaluate one of a dictionary. */
+#define HEAP_VALUE_OPERATORS 2
+#define DICTIONARY_VALUE_OPERATORS 20
+/* The heap path must win clearly, or it is not worth the risk. */
+#define HEAP_CAUTION 1.5
+
+static Cost heap_cost(const Proposal *proposal, double share) {
+    RelOptInfo *table = proposal->table;
+    double pages = share * table->pages;
+    int workers = max_parallel_workers > 0
+                      ? compute_parallel_worker(table, pages, -1, max_parallel_workers_per_gather)
+                      : 0;
+    Cost per_row =
+        cpu_tuple_cost + HEAP_VALUE_OPERATORS * cpu_operator_cost * proposal->needs.column_count;
+
+    return HEAP_CAUTION *
+               (pages * seq_page_cost + share * table->tuples * per_row / (1 + workers)) +
+           (workers > 0 ? parallel_setup_cost : 0);
+}
+
+const char *add_offload_cost(const Proposal *proposal, Path *path) {
+    const OffloadNeeds *needs = &proposal->needs;
+    bool is_optional = settings.offload == OFFLOAD_AUTO;
+    Coverage coverage;
+    Cost cost = HAND_OVER_COST;
+
+    table_coverage(proposal->relation, needs->columns, needs->column_count, &coverage);
+    if (is_optional && coverage.share == 0)
+        return coverage.cause;
+    for (int column = 1; column < needs->column_count && is_optional; column++) {
+        const ColumnFacts *facts = &coverage.facts[column];
+        if (facts->is_unfit)
+            return psprintf("column \"%s\" has a NaN, an infinity or over 18 digits",
+                            NameStr(TupleDescAttr(RelationGetDescr(proposal->relation),
+                                                  abs(needs->columns[column]) - 1)
+                                        ->attname));
+        if (bms_is_member(column, needs->evaluated_columns))
+            cost += DICTIONARY_VALUE_OPERATORS * cpu_operator_cost * facts->dictionary_size;
+    }
+
+    bool uses_gpu = coverage.has_device && settings.engine != ENGINE_CPU;
+    cost += proposal->table->tuples * needs->column_count * cpu_operator_cost *
+            (uses_gpu ? GPU_VALUE_OPERATORS : CPU_VALUE_OPERATORS);
+    cost += heap_cost(proposal, 1 - coverage.share);
+    path->startup_cost += cost;
+    path->total_cost += cost;
+    return NULL;
+}
+
+const char *offer_path(RelOptInfo *output, Path *path) {
+    bool is_cheapest = path->total_cost < ((Path *)linitial(output->pathlist))->total_cost;
+
+    if (settings.offload == OFFLOAD_ALWAYS)
+        output->pathlist = output->partial_pathlist = NIL;
+    else if (!is_cheapest)
+        return "PostgreSQL's plan is cheaper";
+    add_path(output, path);
+    return NULL;
+}

@@ -1,0 +1,41 @@
+/* Offers GpuAgg and GpuScan paths to PostgreSQL's planner. */
+#pragma once
+
+#include "nodes/pathnodes.h"
+
+#include "src/translator/offload.h"
+
+/* Called once, when the library is loaded. */
+void planner_init(void);
+
+/* What both kinds of path are made from. */
+typedef struct Proposal {
+    PlannerInfo *root;
+    RelOptInfo *table;
+    Relation relation;
+    Offload offload;
+    OffloadNeeds needs;
+} Proposal;
+
+/* These return NULL, or why they offered no path. `output` is the relation that gets it. */
+const char *offer_gpu_agg(Proposal *proposal, RelOptInfo *output, bool is_distinct);
+const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *output, bool is_distinct);
+
+/* clauses.c */
+
+List *conditions_in_order(PlannerInfo *root, RelOptInfo *table);
+/* The query's ORDER BY, as far as it is by the types' own order, if a constant LIMIT cuts it. */
+void find_limited_order(PlannerInfo *root, Offload *offload);
+
+/* costs.c */
+
+/* Adds what a path takes to find its rows. Returns NULL, or why it should not be offered. */
+const char *add_offload_cost(const Proposal *proposal, Path *path);
+/* Adds the path, as the only one under `always`. Returns NULL, or why it will not be chosen. */
+const char *offer_path(RelOptInfo *output, Path *path);
+
+/* explain.c */
+
+void explain_init(void);
+bool is_explaining(void);
+void explain_refusal(Relation relation, const char *reason);

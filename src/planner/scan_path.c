@@ -1,0 +1,124 @@
+/* GpuScan, for the conditions on one table, and for its best rows by ORDER BY and LIMIT. */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
+
+#include "src/executor/nodes.h"
+#include "src/planner/planner.h"
+
+static Plan *make_plan(PlannerInfo *root, RelOptInfo *table, CustomPath *path, List *targets,
+                       List *clauses, List *children) {
+    CustomScan *plan = makeNode(CustomScan);
+
+    plan->scan.plan.targetlist = targets;
+    plan->scan.plan.qual = extract_actual_clauses(clauses, false);
+    plan->scan.scanrelid = table->relid;
+    plan->flags = path->flags;
+    plan->custom_private = path->custom_private;
+    plan->methods = &gpu_scan_methods;
+    return &plan->scan.plan;
+}
+
+/* The scan's slot has a row's location and table, but not its header. */
+static bool needs_row_headers(const RelOptInfo *table, List *conditions) {
+    Bitmapset *used = NULL;
+
+    pull_varattnos((Node *)list_make2(table->reltarget->exprs, conditions), table->relid, &used);
+    for (int attribute = MaxCommandIdAttributeNumber; attribute <= MinTransactionIdAttributeNumber;
+         attribute++)
+        if (bms_is_member(attribute - FirstLowInvalidHeapAttributeNumber, used))
+            return true;
+    return false;
+}
+
+static const char *check(Proposal *proposal) {
+    return offload_check(&proposal->offload, proposal->relation, &proposal->needs);
+}
+
+/* Only a leading run of them, or a row could skip a condition that raises an error on it. */
+static const char *take_conditions(Proposal *proposal, List *conditions) {
+    Offload *offload = &proposal->offload;
+    const char *reason = NULL;
+    int count = 0;
+
+    for (; count < list_length(conditions); count++) {
+        offload->conditions = list_make1(list_nth(conditions, count));
+        if ((reason = check(proposal)))
+            break;
+    }
+    offload->conditions = list_truncate(conditions, count);
+    return reason;
+}
+
+static void take_sort_keys(Proposal *proposal) {
+    Offload *offload = &proposal->offload;
+    Offload trial = {offload->relation};
+    int count = 0;
+
+    find_limited_order(proposal->root, offload);
+    /* A key can be offloaded if it can be grouped by. */
+    for (trial.is_grouped = true; count < list_length(offload->sort_keys); count++) {
+        Expr *key = ((SortKey *)list_nth(offload->sort_keys, count))->expr;
+        trial.keys = list_make1(key);
+        if (type_encoding(exprType((Node *)key)) == ENCODING_DICTIONARY ||
+            offload_check(&trial, proposal->relation, &proposal->needs))
+            break;
+    }
+    offload->sort_keys = list_truncate(offload->sort_keys, count);
+    offload->limit = count > 0 ? offload->limit : 0;
+}
+
+/* Rows come in the heap's order, so the more pages are read, the less each costs. */
+static Cost fetch_cost(const RelOptInfo *table, double rows) {
+    double all_pages = Max(table->pages, 1), pages = all_pages * (1 - exp(-rows / all_pages));
+    Cost page_cost =
+        random_page_cost - (random_page_cost - seq_page_cost) * sqrt(pages / all_pages);
+
+    return pages * page_cost + rows * (2 * cpu_tuple_cost + table->baserestrictcost.per_tuple +
+                                       table->reltarget->cost.per_tuple);
+}
+
+const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *table, bool is_distinct) {
+    static const CustomPathMethods methods = {"GpuScan", make_plan};
+    PlannerInfo *root = proposal->root;
+    Offload *offload = &proposal->offload;
+    List *conditions = conditions_in_order(root, table);
+
+    if (root->rowMarks || bms_is_member((int)table->relid, root->all_result_relids))
+        return "the query changes or locks rows";
+    if (needs_row_headers(table, conditions))
+        return "the query uses a system column";
+
+    const char *reason = take_conditions(proposal, conditions);
+    if (!reason && root->limit_tuples > 0 && table->reloptkind == RELOPT_BASEREL &&
+        bms_membership(root->all_baserels) == BMS_SINGLETON)
+        take_sort_keys(proposal);
+    if (!offload->conditions && !offload->sort_keys)
+        return reason ? reason : "the query has no condition or aggregate on the table";
+    offload->estimate.rows =
+        reason ? clamp_row_est(table->tuples * clauselist_selectivity(root, offload->conditions, 0,
+                                                                      JOIN_INNER, NULL))
+               : table->rows;
+    if (offload->limit > 0)
+        offload->estimate.rows = Min(offload->estimate.rows, 2.0 * (double)offload->limit);
+    if ((reason = check(proposal)))
+        return reason;
+
+    CustomPath *path = makeNode(CustomPath);
+    path->path.pathtype = T_CustomScan;
+    path->path.parent = table;
+    path->path.pathtarget = table->reltarget;
+    path->path.rows = Min(table->rows, offload->estimate.rows);
+    path->path.startup_cost = offload->estimate.rows * cpu_operator_cost;
+    path->path.total_cost = path->path.startup_cost + fetch_cost(table, offload->estimate.rows);
+    if ((reason = add_offload_cost(proposal, &path->path)))
+        return reason;
+    path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+    path->custom_private = offload_to_list(offload);
+    path->methods = &methods;
+    return offer_path(table, &path->path);
+}

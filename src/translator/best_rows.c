@@ -1,0 +1,72 @@
+/*
+ * ORDER BY with LIMIT. PostgreSQL still sorts, so it is enough to drop most of the rows that cannot
+ * win. One pass deals the rows into buckets and finds each bucket's best. At least `limit` rows
+ * are as good as the `limit`th best of those, and seldom many more.
+ */
+#include "postgres.h"
+
+#include "src/translator/grouping.h"
+#include "src/translator/scalars.h"
+
+#define SCORE_BITS 62
+#define MIN_BUCKETS 1024
+#define MAX_LIMIT 100000
+
+/* Adds the key to the score's low end, as far as it fits. Returns whether all of it did. */
+static bool extend_score(Term **score, const SortKey *key, Value value) {
+    Encoding encoding = type_encoding(value.type);
+    Term *term = encoding == ENCODING_FLOAT32 || encoding == ENCODING_FLOAT64
+                     ? without_negative_zero(value.term)
+                     : value.term;
+
+    if (encoding == ENCODING_DICTIONARY || bit_length((*score)->high) >= SCORE_BITS - 2)
+        return false;
+    if (!is_constant(value.null))
+        *score = binary(OP_ADD, with_constant(OP_MULTIPLY, *score, 2),
+                        key->nulls_first ? value.null : negation(value.null));
+
+    /* Dropping low bits only makes more ties. */
+    int room = SCORE_BITS - bit_length((*score)->high);
+    int excess = bit_length((uint64)term->high - (uint64)term->low) - room;
+    if (excess > 0)
+        term = with_constant(OP_SHIFT_RIGHT, term, Min(excess + 1, 63));
+    Term *digit = key->is_descending ? with_constant(OP_SUBTRACT, term, term->low)
+                                     : binary(OP_SUBTRACT, constant(term->high), term);
+    *score = binary(OP_ADD, with_constant(OP_MULTIPLY, *score, digit->high + 1),
+                    choose(value.null, constant(0), digit));
+    return excess <= 0;
+}
+
+static int compare_descending(const void *a, const void *b) {
+    return (*(const uint64 *)a < *(const uint64 *)b) - (*(const uint64 *)a > *(const uint64 *)b);
+}
+
+/* The least score that a winner can have. */
+static int64 find_threshold(Translator *translator, Term *score, int64 limit) {
+    uint32 buckets = Max(MIN_BUCKETS, 4U << bit_length(limit));
+    SinkShape sink = {SINK_DENSE, buckets, 1, .keeps_greater = {1}};
+    Stage stage = stage_copy(&translator->stage);
+    Term *row = term_input(OP_ROW_NUMBER, 0, NULL, INT64_MIN, INT64_MAX);
+
+    stage_add(&stage, OP_FIND_TARGET, with_constant(OP_AND, unary(OP_HASH, row), buckets - 1), 0);
+    stage_add(&stage, OP_WRITE, score, 0);
+    Answer best = stage_run(translator, &stage, &sink, false);
+    qsort(best.words, best.count, sizeof *best.words, compare_descending);
+    return (int64)best.words[limit - 1];
+}
+
+void keep_best_rows(Translator *translator, List *sort_keys, int64 limit) {
+    Term *score = constant(0);
+    ListCell *cell;
+    Value value;
+
+    if (limit < 1 || limit > MAX_LIMIT || translator->stage.rows <= (uint64)limit * 8)
+        return;
+    foreach (cell, sort_keys) {
+        const SortKey *key = lfirst(cell);
+        if (!try_translate(translator, key->expr, &value) || !extend_score(&score, key, value))
+            break;
+    }
+    if (!is_constant(score))
+        keep_rows(translator, in_range(score, find_threshold(translator, score, limit), INT64_MAX));
+}

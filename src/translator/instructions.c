@@ -1,0 +1,156 @@
+/* Turns a stage's terms into instructions, gives them registers, and writes the message. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "src/client/transfer.h"
+#include "src/translator/translator.h"
+
+#define BUCKETS 64
+
+/* An instruction whose register operands are still the numbers of other drafts. */
+typedef struct Draft {
+    Instruction instruction;
+    Term *term;
+    int number, last_use;
+    struct Draft *next_in_bucket;
+} Draft;
+
+typedef struct Compiler {
+    Translator *translator;
+    List *drafts, *tables;
+    Draft *buckets[BUCKETS];
+} Compiler;
+
+static Draft *add_draft(Compiler *compiler, int opcode, Term *const *operands, int index);
+
+static int table_index(Compiler *compiler, const TermTable *table) {
+    ListCell *cell;
+
+    foreach (cell, compiler->tables)
+        if (lfirst(cell) == table)
+            return foreach_current_index(cell);
+    compiler->tables = lappend(compiler->tables, (void *)table);
+    return list_length(compiler->tables) - 1;
+}
+
+static Draft *draft_of(Compiler *compiler, Term *term) {
+    Draft **bucket = &compiler->buckets[term->hash % BUCKETS];
+
+    for (Draft *draft = *bucket; draft; draft = draft->next_in_bucket)
+        if (terms_equal(draft->term, term))
+            return draft;
+
+    Draft *draft = add_draft(compiler, term->opcode, term->operands,
+                             term->table ? table_index(compiler, term->table) : term->index);
+    draft->term = term;
+    draft->next_in_bucket = *bucket;
+    return *bucket = draft;
+}
+
+static Draft *add_draft(Compiler *compiler, int opcode, Term *const *operands, int index) {
+    Draft *draft = palloc0(sizeof *draft), *inputs[3] = {0};
+    Instruction *instruction = &draft->instruction;
+
+    check_stack_depth();
+    *instruction = (Instruction){.opcode = opcode, .target = NO_REGISTER, .index = index};
+    for (int operand = 0; operand < 3 && operands[operand]; operand++)
+        if (is_constant(operands[operand]))
+            instruction->operands[operand] = operands[operand]->low;
+        else
+            inputs[operand] = draft_of(compiler, operands[operand]);
+
+    draft->last_use = draft->number = list_length(compiler->drafts);
+    for (int operand = 0; operand < 3; operand++)
+        if (inputs[operand]) {
+            instruction->kinds[operand] =
+                inputs[operand]->number == draft->number - 1 ? OPERAND_PREVIOUS : OPERAND_REGISTER;
+            instruction->operands[operand] = inputs[operand]->number;
+            inputs[operand]->last_use = draft->number;
+        }
+    if (draft->number == MAX_INSTRUCTIONS)
+        decline(compiler->translator, "the query is too long");
+    compiler->drafts = lappend(compiler->drafts, draft);
+    return draft;
+}
+
+static void add_statement(Compiler *compiler, const Statement *statement) {
+    if (statement->opcode == OP_FILTER_RANGE) {
+        Term *bounds[3] = {constant(statement->range.low), constant(statement->range.high)};
+        add_draft(compiler, OP_FILTER_RANGE, bounds, statement->index);
+    } else if (statement->opcode == OP_KEY_WORD) {
+        /* The top bit keeps a key word from being 0. */
+        Term *operands[3] = {statement->term, constant(INT64_MIN)};
+        add_draft(compiler, OP_OR, operands, 0)->instruction.target = statement->index;
+    } else {
+        add_draft(compiler, statement->opcode, (Term *[3]){statement->term}, statement->index);
+    }
+}
+
+/* Returns the number of registers. The first `reserved` are a hash sink's key. */
+static uint32 assign_registers(Compiler *compiler, uint32 reserved) {
+    int busy_until[MAX_REGISTERS];
+    uint32 count = reserved;
+    ListCell *cell;
+
+    foreach (cell, compiler->drafts) {
+        Draft *draft = lfirst(cell);
+        Instruction *instruction = &draft->instruction;
+        uint32 chosen = reserved;
+
+        for (int operand = 0; operand < 3; operand++)
+            if (instruction->kinds[operand] == OPERAND_REGISTER)
+                instruction->operands[operand] =
+                    ((Draft *)list_nth(compiler->drafts, (int)instruction->operands[operand]))
+                        ->instruction.target;
+        if (draft->last_use <= draft->number + 1)
+            continue;
+        while (chosen < count && busy_until[chosen] > draft->number)
+            chosen++;
+        if (chosen >= MAX_REGISTERS)
+            decline(compiler->translator, "the query is too long");
+        count = Max(count, chosen + 1);
+        busy_until[chosen] = draft->last_use;
+        instruction->target = chosen;
+    }
+    return count;
+}
+
+static Part table_contents(const TermTable *table) {
+    return table->function ? (Part){(void *)table->function, sizeof *table->function}
+                           : (Part){(void *)table->entries, sizeof(int64) * table->count};
+}
+
+Part compile_stage(Translator *translator, const Stage *stage, StageHeader header) {
+    Compiler compiler = {translator};
+    ListCell *cell;
+
+    foreach (cell, stage->statements)
+        add_statement(&compiler, lfirst(cell));
+    header.registers =
+        assign_registers(&compiler, header.sink.kind == SINK_HASH ? header.sink.key_words : 0);
+    header.length = list_length(compiler.drafts);
+    header.table_count = list_length(compiler.tables);
+
+    size_t offset = sizeof header + header.length * sizeof(Instruction) +
+                    header.table_count * sizeof(TableSpec);
+    size_t size = offset;
+    foreach (cell, compiler.tables)
+        size += round_up(table_contents(lfirst(cell)).size, 8);
+    if (size > MAX_MESSAGE_SIZE / 2 || header.table_count > MAX_LOOKUP_TABLES)
+        decline(translator, "the query's lookup tables are too large");
+
+    char *message = palloc0(size), *next = mempcpy(message, &header, sizeof header);
+    foreach (cell, compiler.drafts)
+        next = mempcpy(next, &((Draft *)lfirst(cell))->instruction, sizeof(Instruction));
+    foreach (cell, compiler.tables) {
+        const TermTable *table = lfirst(cell);
+        Part contents = table_contents(table);
+        next =
+            mempcpy(next, &(TableSpec){table->count, table->function ? table->column : -1, offset},
+                    sizeof(TableSpec));
+        memcpy(message + offset, contents.data, contents.size);
+        offset += round_up(contents.size, 8);
+    }
+    return (Part){message, size};
+}

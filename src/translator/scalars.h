@@ -1,0 +1,50 @@
+/* SQL's functions and operators, as terms. The arguments are not NULL on the guarded rows. */
+#pragma once
+
+#include "src/translator/translator.h"
+
+typedef enum Comparator { CMP_EQ, CMP_NE, CMP_LT, CMP_LE, CMP_GT, CMP_GE } Comparator;
+
+#define MAX_FUNCTION_ARGUMENTS 3
+
+typedef struct Call {
+    Translator *translator;
+    int variant; /* from the list of functions: an opcode, a comparator or the like */
+    Oid type;    /* of the result */
+    Value args[MAX_FUNCTION_ARGUMENTS];
+    int arg_count;
+    /* A text or an interval, which must be the same for all rows, comes here and not in `args`. */
+    Datum fixed;
+} Call;
+
+typedef Value Handler(const Call *call);
+
+/* functions.c: the allow-list. Returns false if the function is not on it. */
+bool find_handler(Oid function, Handler **handler, int *variant);
+
+/* numbers.c */
+Term *compare_terms(Comparator comparator, Term *a, Term *b);
+Value rescale(Translator *translator, Value decimal, int scale);
+Handler compare_integers, integer_arithmetic, integer_division, integer_sign, integer_cast;
+Handler compare_decimals, decimal_arithmetic, decimal_remainder, decimal_rounding, decimal_typmod,
+    decimal_from_integer, decimal_to_integer;
+enum { SIGN_KEPT, SIGN_NEGATED, SIGN_DROPPED };
+enum { QUOTIENT, REMAINDER };
+
+/* floats.c */
+Value float_value(Oid type, Term *term, int lowest_bit, int highest_bit, bool is_finite);
+bool float_is_finite(const Value *value);
+void float_bits_of(double value, int *lowest_bit, int *highest_bit);
+/* The same, but with 0 for -0, so that integers compare as the floats do. */
+Term *without_negative_zero(Term *ordered);
+Handler compare_floats, float_arithmetic, float_sign, float_rounding, float_cast,
+    float_from_integer, float_to_integer, float_from_decimal;
+
+/* datetimes.c */
+Handler compare_datetimes, datetime_cast, datetime_is_finite, date_shift, date_difference,
+    timestamp_shift, datetime_truncate, datetime_extract, datetime_bin;
+
+/* time_zones.c, for ordinary timestamps */
+Term *to_local_time(Term *universal);
+Term *to_universal_time(Term *local);
+bool zone_offsets_are_multiples(Term *universal, int64 step);

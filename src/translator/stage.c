@@ -1,0 +1,166 @@
+/* Builds stages and has the engine run them. */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+
+#include "src/client/transfer.h"
+#include "src/translator/translator.h"
+
+/* Room for this many rows costs nothing, and saves a second pass where the estimate was low. */
+#define MIN_ROW_CAPACITY 262144
+
+void decline(Translator *translator, const char *format, ...) {
+    char reason[256];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    translator->reason =
+        pnstrdup(reason, pg_mbcliplen(reason, (int)strlen(reason), sizeof reason - 8));
+    longjmp(*translator->escape, 1);
+}
+
+void require_done(Translator *translator, Status status) {
+    translator->status = status;
+    if (status != STATUS_DONE)
+        decline(translator, "%s", connection.detail);
+}
+
+void stage_add(Stage *stage, int opcode, Term *term, int index) {
+    Statement *statement = palloc(sizeof *statement);
+
+    *statement = (Statement){opcode, term, index};
+    stage->statements = lappend(stage->statements, statement);
+}
+
+Stage stage_copy(const Stage *stage) {
+    return (Stage){list_copy(stage->statements), stage->input_words, stage->rows};
+}
+
+Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *sink,
+                 bool keeps_groups) {
+    Part answer;
+    SinkStatus status;
+
+    if (sink->words > MAX_SINK_WORDS)
+        decline(translator, "the query has too many keys and aggregates");
+    if (!translator->scan)
+        return (Answer){0};
+
+    StageHeader header = {translator->scan->id, .input_words = stage->input_words, .sink = *sink,
+                          .keeps_groups = keeps_groups};
+    Part message = compile_stage(translator, stage, header);
+    require_done(translator, transfer_message(REQUEST_STAGES, translator->place, message, &answer));
+    pfree(message.data);
+    memcpy(&status, answer.data, sizeof status);
+    if (status.failed)
+        decline(translator, "a row raises an error, or has a value that the kernels cannot hold");
+    return (Answer){sink->kind == SINK_DENSE ? sink->slots : status.count,
+                    (uint64 *)((char *)answer.data + sizeof status)};
+}
+
+static int compare_rows(const void *a, const void *b, void *sort_count) {
+    const int64 *first = a, *second = b;
+
+    for (int word = 0; word < *(int *)sort_count; word++)
+        if (first[word] != second[word])
+            return first[word] < second[word] ? -1 : 1;
+    return 0;
+}
+
+Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
+                   double expected_rows) {
+    double capacity = Min(Max(2 * expected_rows, MIN_ROW_CAPACITY), (double)stage.rows);
+    SinkShape sink = {SINK_ROWS, (uint32)Max(capacity, 1), list_length(terms), sort_count};
+    ListCell *cell;
+
+    stage = stage_copy(&stage);
+    stage_add(&stage, OP_FIND_TARGET, constant(0), 0);
+    foreach (cell, terms)
+        stage_add(&stage, OP_WRITE, lfirst(cell), foreach_current_index(cell));
+
+    Answer answer = stage_run(translator, &stage, &sink, false);
+    if (answer.count > 1 && answer.count < MIN_ROWS_SORTED_IN_ENGINE)
+        qsort_arg(answer.words, answer.count, sink.words * sizeof(uint64), compare_rows,
+                  &sort_count);
+    return answer;
+}
+
+void fail_if(Translator *translator, Term *condition) {
+    Term *fails = both(translator->guard, condition);
+    ListCell *cell;
+
+    if (is_always(fails, false))
+        return;
+    foreach (cell, translator->stage.statements) {
+        const Statement *earlier = lfirst(cell);
+        if (earlier->opcode == OP_FAIL_IF && terms_equal(earlier->term, fails))
+            return;
+    }
+    stage_add(&translator->stage, OP_FAIL_IF, fails, 0);
+}
+
+Term *require_range(Translator *translator, Term *term, int64 low, int64 high) {
+    fail_if(translator, negation(in_range(term, low, high)));
+    return term_assume(term, low, high);
+}
+
+Term *checked(Translator *translator, int opcode, Term *a, Term *b) {
+    __int128 low, high;
+
+    exact_bounds(opcode, a, b, &low, &high);
+    if (low < INT64_MIN || high > INT64_MAX)
+        fail_if(translator, binary(opcode == OP_ADD        ? OP_ADD_OVERFLOWS
+                                   : opcode == OP_SUBTRACT ? OP_SUBTRACT_OVERFLOWS
+                                                           : OP_MULTIPLY_OVERFLOWS,
+                                   a, b));
+    return term_assume(binary(opcode, a, b), (int64)Min(Max(low, INT64_MIN), INT64_MAX),
+                       (int64)Max(Min(high, INT64_MAX), INT64_MIN));
+}
+
+static void filter_column(Translator *translator, int column, KeyRange range) {
+    Stage *stage = &translator->stage;
+    Statement *last = stage->statements ? llast(stage->statements) : NULL;
+    Value *value = &translator->column_values[column];
+
+    /* One test serves both ends of a range. Copies of the stage share the old statement. */
+    if (last && last->opcode == OP_FILTER_RANGE && last->index == column) {
+        range = (KeyRange){Max(range.low, last->range.low), Min(range.high, last->range.high)};
+        stage->statements = list_delete_last(stage->statements);
+    }
+    stage_add(stage, OP_FILTER_RANGE, NULL, column);
+    ((Statement *)llast(stage->statements))->range = range;
+
+    if (value->term) {
+        value->null = constant(false);
+        if (value->term->opcode == OP_LOAD)
+            value->term = term_assume(value->term, range.low, range.high);
+    }
+}
+
+static bool is_unscaled_column(const Term *term) {
+    return term->opcode == OP_LOAD && is_always(term->operands[0], 0);
+}
+
+void keep_rows(Translator *translator, Term *condition) {
+    Term *const *operands = condition->operands;
+
+    if (is_always(condition, true))
+        return;
+    if (is_constant(condition)) {
+        translator->stage.rows = 0;
+        stage_add(&translator->stage, OP_FILTER, condition, 0);
+    } else if (condition->opcode == OP_AND && !is_constant(operands[1])) {
+        keep_rows(translator, operands[0]);
+        keep_rows(translator, operands[1]);
+    } else if (condition->opcode == OP_IN_RANGE && is_unscaled_column(operands[0])) {
+        /* A condition cannot rest on what a NULL's slot holds, so it must drop the NULLs too. */
+        filter_column(translator, operands[0]->index,
+                      (KeyRange){operands[1]->low, operands[2]->low});
+    } else if (condition->opcode == OP_XOR && operands[0]->opcode == OP_LOAD_NULL) {
+        filter_column(translator, operands[0]->index, (KeyRange){INT64_MIN, INT64_MAX});
+    } else {
+        stage_add(&translator->stage, OP_FILTER, condition, 0);
+    }
+}

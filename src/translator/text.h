@@ -1,0 +1,29 @@
+/* Values that the kernels know only by their dictionary codes: text, uuid and enums. */
+#pragma once
+
+#include "src/translator/translator.h"
+
+/* labels.c. A label is such a value that the query made, rather than read from a column. */
+
+uint32 label_of(Translator *translator, Datum value, Oid type);
+/* The codes of values in a column's dictionary, or NO_CODE. */
+uint32 *find_codes(Translator *translator, int column, const Datum *values, int count, Oid type);
+/* The same value, in the codes of a column's dictionary. */
+Value recode(Translator *translator, Value value, int column);
+/* NO_CODE gives 0. */
+Datum *decode_codes(Translator *translator, const Value *value, const uint32 *codes, size_t count);
+
+/* text.c */
+
+/* Declines unless equal values of this expression have equal bytes. */
+void require_plain_equality(Translator *translator, Expr *expr, Oid collation);
+
+/* A function or operator of one such column, by the kernels or once for each value. */
+Value translate_text_call(Translator *translator, Expr *call);
+
+/* by_dictionary.c */
+
+Value evaluate_by_dictionary(Translator *translator, Expr *expr);
+
+/* An integer with the value's order. `codes` gets the code of each rank. */
+Term *rank_codes(Translator *translator, const Value *value, Oid collation, const int64 **codes);

@@ -1,0 +1,61 @@
+/* Converts to and from the session's time zone, by a table of its changes of offset. */
+#include "postgres.h"
+
+#include "datatype/timestamp.h"
+#include "pgtime.h"
+
+#include "src/translator/scalars.h"
+
+#define UNIX_SECONDS_AT_EPOCH ((int64)(POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
+/* More than any offset. */
+#define MARGIN_SECONDS ((int64)2 * SECS_PER_DAY)
+
+/*
+ * The offset at each time. For local times, each change counts from its time by the new offset:
+ * so a skipped time takes the offset before, and a repeated one the offset after, as in PostgreSQL.
+ */
+static Term *zone_offset(Term *time, bool is_local) {
+    pg_time_t at = time->low / USECS_PER_SEC + UNIX_SECONDS_AT_EPOCH - MARGIN_SECONDS;
+    pg_time_t end = time->high / USECS_PER_SEC + UNIX_SECONDS_AT_EPOCH + MARGIN_SECONDS;
+    size_t room = 16;
+    int64 *changes = palloc(room * sizeof(int64)), *offsets = palloc(room * sizeof(int64));
+    uint32 count = 0;
+
+    for (;; count++) {
+        long before, after;
+        int before_is_summer, after_is_summer;
+        int found = pg_next_dst_boundary(&(pg_time_t){at}, &before, &before_is_summer, &at, &after,
+                                         &after_is_summer, session_timezone);
+
+        if (found < 0)
+            elog(ERROR, "could not read the changes of the time zone");
+        if (count == room) {
+            room *= 2;
+            changes = repalloc(changes, room * sizeof(int64));
+            offsets = repalloc(offsets, room * sizeof(int64));
+        }
+        offsets[count] = before * USECS_PER_SEC;
+        if (found == 0 || at > end)
+            return look_up(offsets, count + 1, count_at_most(changes, count, time));
+        changes[count] = (at - UNIX_SECONDS_AT_EPOCH + (is_local ? after : 0)) * USECS_PER_SEC;
+    }
+}
+
+Term *to_local_time(Term *universal) {
+    return binary(OP_ADD, universal, zone_offset(universal, false));
+}
+
+Term *to_universal_time(Term *local) {
+    return binary(OP_SUBTRACT, local, zone_offset(local, true));
+}
+
+bool zone_offsets_are_multiples(Term *universal, int64 step) {
+    const Term *offset = zone_offset(universal, false);
+
+    if (is_constant(offset))
+        return offset->low % step == 0;
+    for (uint32 entry = 0; entry < offset->table->count; entry++)
+        if (offset->table->entries[entry] % step != 0)
+            return false;
+    return true;
+}

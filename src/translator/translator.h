@@ -1,0 +1,147 @@
+/*
+ * The one translator from SQL expressions to programs.
+ *
+ * It runs twice. The planner runs it on an empty table without evaluating anything, to learn
+ * whether it takes the query. The executor runs it with the parameters' values and with facts about
+ * the rows that it is about to read, and it then runs its stages as it goes. At either time it
+ * gives up by a longjmp, and PostgreSQL does the work.
+ */
+#pragma once
+
+#include <setjmp.h>
+
+#include "nodes/execnodes.h"
+
+#include "src/cache/scan.h"
+#include "src/translator/term.h"
+
+/* An SQL value. */
+typedef struct Value {
+    Oid type; /* without a domain */
+    Term *term, *null;
+    /* A numeric is `term / 10^scale`. */
+    int scale;
+    Term *display_scale;
+    /* A float is ordered, as a double. If finite, it is a multiple of 2^lowest_bit below
+     * 2^highest_bit. */
+    int lowest_bit, highest_bit;
+    /* A code is of this column's dictionary, or from its size up a label; for column 0, a label. */
+    int dictionary;
+} Value;
+
+typedef struct Statement {
+    int opcode;
+    Term *term;
+    int index;
+    KeyRange range; /* of OP_FILTER_RANGE */
+} Statement;
+
+typedef struct Stage {
+    List *statements;
+    uint32 input_words; /* 0 if it reads the table */
+    uint64 rows;        /* at most; 0 once a condition is known to be false */
+} Stage;
+
+typedef struct Labels Labels;
+
+typedef struct Translator {
+    Relation relation;
+    const ScanColumn *columns;
+    int column_count;
+    const ColumnFacts *facts;
+    TableScan *scan; /* NULL in the planner */
+    Place place;
+    ExprContext *context;
+
+    Stage stage;
+    Term *guard;          /* the rows for which PostgreSQL would evaluate the current expression */
+    bool in_branch;       /* of a CASE or the like */
+    Value *column_values; /* by column, once read */
+    List *known_exprs, *known_values; /* over groups: the keys and aggregates */
+    Labels *labels;
+    Bitmapset *evaluated_columns; /* whose dictionaries PostgreSQL goes through */
+
+    jmp_buf *escape;
+    Status status;      /* after an escape: the engine's, or STATUS_DONE if it was not the cause */
+    const char *reason; /* after an escape */
+} Translator;
+
+_Noreturn void decline(Translator *translator, const char *format, ...) pg_attribute_printf(2, 3);
+void require_done(Translator *translator, Status status);
+
+/* expression.c */
+
+Value translate_expr(Translator *translator, Expr *expr);
+/* For the guarded rows where the condition holds. A branch may be there to prevent an error. */
+Value translate_where(Translator *translator, Term *condition, Expr *expr, bool is_branch);
+/* Returns false, and leaves the stage as it was, where `translate_expr` would decline. */
+bool try_translate(Translator *translator, Expr *expr, Value *value);
+_Noreturn void decline_expression(Translator *translator, Expr *expr);
+/* The function behind a call, an operator or an ANY, and its arguments; or InvalidOid. */
+Oid called_function(Expr *expr, List **args);
+
+static inline Term *is_true(Value value) {
+    return both(value.term, negation(value.null));
+}
+
+/* value.c */
+
+Value plain_value(Oid type, Term *term);
+Value null_value(Oid type);
+Value column_value(Translator *translator, AttrNumber attribute);
+int column_index(const Translator *translator, ScanColumn column);
+/* The value that is `datums[place]`. */
+Value value_from_datums(Translator *translator, Oid type, const Datum *datums, const bool *nulls,
+                        uint32 count, Term *place);
+Value choose_value(Translator *translator, Term *condition, Value if_true, Value if_false);
+/* Not for codes. */
+Datum value_datum(const Value *value, const GroupRow *row);
+bool is_column_free(Expr *expr);
+bool has_unbound_case_subject(Expr *expr);
+/* Whether a scan needs the display scales of this column too. */
+bool scale_varies(Form_pg_attribute attribute);
+/* Evaluates an expression without columns, unless no row would. */
+Datum evaluate_now(Translator *translator, Expr *expr, bool *is_null);
+
+/* The values to compare with: a single one, or an array's elements. */
+typedef struct Candidates {
+    Oid type;
+    Datum *values; /* that are not NULL */
+    int count;
+    bool has_null;
+} Candidates;
+
+Candidates evaluate_candidates(Translator *translator, Expr *expr, bool is_array);
+/* The result of `subject op ANY (candidates)`. */
+Value any_candidate(const Candidates *candidates, Term *some_match, Term *subject_is_null);
+
+/* stage.c */
+
+/* Keeps the rows where a condition holds. */
+void keep_rows(Translator *translator, Term *condition);
+/* Fails the stage on a guarded row where the condition holds: PostgreSQL then finds the error. */
+void fail_if(Translator *translator, Term *condition);
+Term *require_range(Translator *translator, Term *term, int64 low, int64 high);
+/* A sum, difference or product that must not wrap. */
+Term *checked(Translator *translator, int opcode, Term *a, Term *b);
+
+typedef struct Answer {
+    uint64 count;
+    uint64 *words;
+} Answer;
+
+/* A key word of a hash sink: a pure statement whose result goes to register `index`. */
+#define OP_KEY_WORD OPCODE_COUNT
+
+void stage_add(Stage *stage, int opcode, Term *term, int index);
+Stage stage_copy(const Stage *stage);
+/* The answer has no words if the engine keeps the groups, nor in the planner. */
+Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *sink,
+                 bool keeps_groups);
+/* The terms' values on the stage's rows, sorted by the first `sort_count`. */
+Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
+                   double expected_rows);
+
+/* instructions.c */
+
+Part compile_stage(Translator *translator, const Stage *stage, StageHeader header);
