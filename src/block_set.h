@@ -20,7 +20,7 @@ static inline void block_set_remove(uint64_t *set, size_t block) {
 }
 
 #define FOR_EACH_WORD(word, first, end) \
-    for (size_t word = (first) / 64; (first) < (end) && word * 64 < (end); word++)
+    for (size_t word = (first) / 64; (first) < (end) && (word)*64 < (end); (word)++)
 
 static inline uint64_t range_mask(size_t word, size_t first, size_t end) {
     return low_bits(end - word * 64) & ~low_bits(first - LESSER(first, word * 64));
@@ -60,6 +60,6 @@ static inline uint32_t block_set_next(const uint64_t *set, size_t first, size_t 
     return (uint32_t)end;
 }
 
-#define FOR_EACH_BLOCK(block, set, first, end)                            \
-    for (uint32_t block = block_set_next(set, first, end); block < (end); \
-         block = block_set_next(set, (size_t)block + 1, end))
+#define FOR_EACH_BLOCK(block, set, first, end)                              \
+    for (uint32_t block = block_set_next(set, first, end); (block) < (end); \
+         (block) = block_set_next(set, (size_t)(block) + 1, end))

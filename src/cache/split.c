@@ -50,6 +50,9 @@ static BlockLsn read_lsn(Relation relation, BlockNumber block, BufferAccessStrat
 }
 
 static Status renew(Relation relation, const StaleSegment *stale, int column_count, Split *split) {
+    if (!split->served)
+        elog(ERROR, "the gpuagg engine did not list the blocks to check");
+
     uint32 stale_count = split->answer.stale_count;
     const uint64 *suspects = find_suspects(relation, &split->map, stale, stale_count);
     BufferAccessStrategy strategy = suspects ? NULL : GetAccessStrategy(BAS_BULKREAD);

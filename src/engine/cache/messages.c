@@ -51,7 +51,7 @@ static Part answer_scan(Session *session, const Scan *scan) {
         const Table *table = table_find(scan->open.table.database, scan->open.table.relation);
         header.is_loading = table && table->load && table->load->total_blocks > 0;
         header.is_short_of_memory = table && table->missing_room > 0;
-        if (scan_is_load(scan)) {
+        if (scan->table && scan_is_load(scan)) {
             header.segment_blocks = scan->table->segment_blocks;
             header.loadable_blocks = loadable_blocks(scan);
         }
