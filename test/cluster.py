@@ -56,10 +56,11 @@ def _config_lines(settings: Settings) -> str:
 class Cluster:
     """A new cluster in a temporary directory.
 
-    As a context manager it starts on entry, and on exit it stops and deletes its files.
+    Given a running primary, it is a streaming standby of that, with its settings. As a context
+    manager it starts on entry, and on exit it stops and deletes its files.
     """
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, primary: Cluster | None = None) -> None:
         self.bin_dir = Path(pg_config("--bindir"))
         self.directory = Path(tempfile.mkdtemp(prefix="gpuagg-"))
         self.data_dir = self.directory / "data"
@@ -67,15 +68,10 @@ class Cluster:
         try:
             if os.geteuid() == 0:
                 shutil.chown(self.directory, _SERVER_USER, _SERVER_GROUP)
-            self._run_as_server(
-                "initdb",
-                f"--pgdata={self.data_dir}",
-                f"--username={SUPERUSER}",
-                "--auth=trust",
-                "--encoding=UTF8",
-                "--locale=C",
-                "--no-sync",
-            )
+            if primary is None:
+                self._initialize()
+            else:
+                self._copy(primary)
             self.configure(
                 {
                     "listen_addresses": "",
@@ -171,6 +167,28 @@ class Cluster:
     def run(self, program: str, *arguments: str) -> str:
         """Run a client program, such as psql or pg_dump, on this server and return its output."""
         return self._run([str(self.bin_dir / program), *arguments])
+
+    def _initialize(self) -> None:
+        self._run_as_server(
+            "initdb",
+            f"--pgdata={self.data_dir}",
+            f"--username={SUPERUSER}",
+            "--auth=trust",
+            "--encoding=UTF8",
+            "--locale=C",
+            "--no-sync",
+        )
+
+    def _copy(self, primary: Cluster) -> None:
+        self._run_as_server(
+            "pg_basebackup",
+            f"--pgdata={self.data_dir}",
+            f"--host={primary.directory}",
+            "--write-recovery-conf",
+            "--checkpoint=fast",
+            "--no-manifest",
+            "--no-sync",
+        )
 
     def _pg_ctl(self, *arguments: str) -> None:
         self._run_as_server("pg_ctl", f"--pgdata={self.data_dir}", "--wait", *arguments)

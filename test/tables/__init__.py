@@ -1,0 +1,1 @@
+"""Tests of table offload and the column cache."""

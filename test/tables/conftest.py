@@ -1,0 +1,95 @@
+"""Fixtures that give each test a database of its own on one shared server."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+
+import pytest
+
+from cluster import Cluster, Settings
+from support import Connection, engine
+
+pytest.register_assert_rewrite("tables.accounts", "tables.observe")
+
+from tables.server import ALWAYS, QUIET_SERVER, alter_system  # noqa: E402
+
+_database_numbers = itertools.count()
+
+
+@pytest.fixture(scope="package")
+def server() -> Iterator[Cluster]:
+    with Cluster({**QUIET_SERVER, "max_prepared_transactions": 2}) as cluster:
+        with cluster.connect("template1") as conn:
+            conn.execute("CREATE EXTENSION gpuagg")
+            # So that a test can count executions under any role.
+            conn.execute("GRANT SELECT ON gpuagg_stats TO PUBLIC")
+            conn.execute("GRANT EXECUTE ON FUNCTION gpuagg_stats() TO PUBLIC")
+        yield cluster
+
+
+@pytest.fixture
+def create_database(server: Cluster) -> Iterator[Callable[..., str]]:
+    """A function that makes a database, which lasts as long as the test, and returns its name."""
+    log_start = len(server.log())
+    names = []
+
+    def create(template: str = "template1") -> str:
+        names.append(f"test_{next(_database_numbers)}")
+        with server.connect() as conn:
+            conn.execute(f"CREATE DATABASE {names[-1]} TEMPLATE {template}")
+        return names[-1]
+
+    yield create
+    log = server.log()[log_start:]
+    print(log)  # pytest shows this only for a test that fails.
+    with server.connect() as conn:
+        for name in names:
+            conn.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+    assert "terminating any other active server processes" not in log
+
+
+@pytest.fixture
+def database(create_database: Callable[..., str]) -> str:
+    return create_database()
+
+
+@pytest.fixture
+def connect(server: Cluster, database: str) -> Iterator[Callable[..., Connection]]:
+    """A function that connects to the test's database, with offload always."""
+    with ExitStack() as stack:
+
+        def open_connection(user: str = "postgres") -> Connection:
+            conn = server.connect(database, user, ALWAYS)
+            stack.callback(conn.close)
+            return conn
+
+        yield open_connection
+
+
+@pytest.fixture
+def conn(connect: Callable[..., Connection]) -> Connection:
+    return connect()
+
+
+@pytest.fixture
+def reconfigure(connect: Callable[..., Connection]) -> Iterator[Callable[[Settings], None]]:
+    """A function that changes the server's settings. Any ALTER SYSTEM ends with the test."""
+    conn = connect()
+    yield lambda settings: alter_system(conn, settings)
+    conn.execute("ALTER SYSTEM RESET ALL")
+    alter_system(conn, {})
+
+
+@pytest.fixture(scope="package")
+def has_gpu(server: Cluster) -> bool:
+    with server.connect("template1") as conn:
+        return engine(conn).device is not None
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def each_engine(request: pytest.FixtureRequest, has_gpu: bool) -> str:
+    if request.param == "gpu" and not has_gpu:
+        pytest.skip("needs a GPU")
+    return request.param

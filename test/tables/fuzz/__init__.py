@@ -1,0 +1,1 @@
+"""A seeded generator of tables and queries that compares offload with PostgreSQL."""

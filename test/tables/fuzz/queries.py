@@ -1,0 +1,143 @@
+"""Random queries on the table t, and simpler versions of a query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from tables.fuzz.expressions import COMPARISONS, FLOATS, NUMBERS, STRINGS, TIMES, Expressions
+
+VARIANCES = ["var_samp", "var_pop", "variance", "stddev", "stddev_samp", "stddev_pop"]
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    function: str
+    argument: str
+    argument_type: str
+    distinct: bool = False
+    filter: str | None = None
+
+    @property
+    def rounds(self) -> bool:
+        """Whether the result depends on the order of the rows."""
+        return self.argument_type in FLOATS and self.function in ("sum", "avg", *VARIANCES)
+
+    def sql(self) -> str:
+        call = f"{self.function}({'DISTINCT ' if self.distinct else ''}{self.argument})"
+        return f"{call} FILTER (WHERE {self.filter})" if self.filter else call
+
+
+@dataclass(frozen=True)
+class Query:
+    """Its outputs are the values, then the aggregates. The order, if any, is total."""
+
+    shape: str  # "rows", "groups" or "distinct"
+    values: list[str]
+    aggregates: list[Aggregate] = field(default_factory=list)
+    where: list[str] = field(default_factory=list)
+    having: list[str] = field(default_factory=list)
+    order: list[str] = field(default_factory=list)
+    limit: str = ""
+
+    def sql(self, aggregates: list[str] | None = None) -> str:
+        """Return the query's text, optionally with other outputs in place of its aggregates."""
+        outputs = self.values + (aggregates or [a.sql() for a in self.aggregates])
+        clauses = {
+            "SELECT DISTINCT" if self.shape == "distinct" else "SELECT": ", ".join(outputs),
+            "FROM": "t",
+            "WHERE": " AND ".join(self.where),
+            "GROUP BY": ", ".join(self.values) if self.shape == "groups" else "",
+            "HAVING": " AND ".join(self.having),
+            "ORDER BY": ", ".join(self.order),
+        }
+        text = " ".join(f"{keyword} {clause}" for keyword, clause in clauses.items() if clause)
+        return f"{text} {self.limit}".strip()
+
+    def simplifications(self) -> Iterator[Query]:
+        if self.order:
+            yield replace(self, order=[], limit="")
+        # An order needs the values.
+        for name in ("aggregates", "where", "having", *([] if self.order else ["values"])):
+            parts = getattr(self, name)
+            for i in range(len(parts)):
+                simpler = replace(self, **{name: parts[:i] + parts[i + 1 :]})
+                if simpler.values or simpler.aggregates:
+                    yield simpler
+        for i, aggregate in enumerate(self.aggregates):
+            if aggregate.filter:
+                aggregates = list(self.aggregates)
+                aggregates[i] = replace(aggregate, filter=None)
+                yield replace(self, aggregates=aggregates)
+
+
+def random_query(make: Expressions) -> Query:
+    rng = make.rng
+    where = [make.condition(make.depth()) for _ in range(rng.choice([0, 0, 1, 1, 1, 2, 3]))]
+    chance = rng.random()
+    if chance < 0.17:
+        values = ["id", *_values(make, rng.randint(0, 3))]
+        query = Query("rows", values, where=where or [make.condition(make.depth())])
+    elif chance < 0.24 and make.wide:
+        query = Query("distinct", _values(make, rng.randint(1, 3)) or ["id"], where=where)
+    else:
+        keys = _values(make, rng.choice([0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 5, 9]))
+        count = rng.choice([0 if keys else 1, 1, 1, 2, 2, 3, 4, 8])
+        having = [_having(make)] if rng.random() < 0.15 else []
+        query = Query("groups", keys, [_aggregate(make) for _ in range(count)], where, having)
+    if query.values and rng.random() < (0.45 if make.wide else 0.15):
+        return _ordered(make, query)
+    return query
+
+
+def _values(make: Expressions, count: int) -> list[str]:
+    values = (make.of(make.some_type(), make.depth()) for _ in range(count))
+    return list(dict.fromkeys(values))
+
+
+def _aggregate(make: Expressions) -> Aggregate:
+    rng = make.rng
+    functions = ["count", "count", "sum", "sum", "sum", "avg", "avg", "min", "max", "bool"]
+    function = rng.choice(functions + ([rng.choice(VARIANCES)] * 2 if make.wide else []))
+    condition = make.condition(make.depth()) if rng.random() < 0.2 else None
+    if function == "count" and rng.random() < 0.5:
+        return Aggregate("count", "*", "int8", filter=condition)
+    if function == "bool":
+        function = rng.choice(["bool_and", "bool_or", "every"])
+        return Aggregate(function, make.condition(make.depth()), "bool", filter=condition)
+
+    if function == "count":
+        base_type = make.some_type()
+    elif function in ("min", "max"):
+        base_type = make.some_type(NUMBERS + TIMES + ([*STRINGS, "mood"] if make.wide else []))
+    else:
+        base_type = make.some_type(NUMBERS)
+    distinct = make.wide and rng.random() < (0.6 if function == "count" else 0.1)
+    return Aggregate(function, make.of(base_type, make.depth()), base_type, distinct, condition)
+
+
+def _having(make: Expressions) -> str:
+    aggregate = _aggregate(make)
+    if aggregate.rounds:
+        aggregate = replace(aggregate, function="max")
+    if aggregate.function == "count":
+        bound = str(make.rng.choice([0, 1, 2, 10]))
+    else:
+        bound = make.constant(aggregate.argument_type, aggregate.argument)
+    return f"{aggregate.sql()} {make.rng.choice(COMPARISONS)} {bound}"
+
+
+def _ordered(make: Expressions, query: Query) -> Query:
+    rng = make.rng
+    positions = [str(i + 1) for i in range(len(query.values))]
+    terms = rng.sample(positions, len(positions))
+    exact = [a.sql() for a in query.aggregates if not a.rounds]
+    if exact and rng.random() < 0.7:
+        terms.insert(0, rng.choice(exact))
+    directions = ["", "", " DESC", " DESC", " NULLS FIRST", " DESC NULLS LAST"]
+    limit = ""
+    if make.wide and rng.random() < 0.85:
+        limit = f"LIMIT {rng.choice([0, 1, 1, 3, 10, 10, 10, 100, 5000, 'ALL'])}"
+        if rng.random() < 0.3:
+            limit += f" OFFSET {rng.choice([1, 5, 50, 1000])}"
+    return replace(query, order=[term + rng.choice(directions) for term in terms], limit=limit)

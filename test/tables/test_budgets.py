@@ -1,0 +1,89 @@
+"""The cache keeps within its budgets, and the least recently used data leaves first."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from cluster import Cluster
+from support import MB, Connection, StartCluster, engine, scalar, wait_until
+from tables import accounts
+from tables.accounts import compare, coverage
+from tables.observe import blocks_read, notices_of, offloaded_node
+from tables.server import ALWAYS, QUIET_SERVER, set_budget
+
+ROWS_PER_MB = MB // 64
+TOTALS = "SELECT sum(a), sum(b), sum(c), sum(d), min(e), min(f), max(g), max(h) FROM {}"
+
+
+@pytest.fixture
+def cluster(start_cluster: StartCluster) -> Cluster:
+    """A server whose memory no other test has used."""
+    return start_cluster({**QUIET_SERVER, "gpuagg.segment_blocks": 32})
+
+
+@pytest.fixture
+def conn(cluster: Cluster) -> Iterator[Connection]:
+    with cluster.connect(settings=ALWAYS) as connection:
+        yield connection
+
+
+def create_noise(conn: Connection, table: str, megabytes: int) -> None:
+    """Make a table that no encoding shrinks."""
+    columns = ", ".join(f"hashint8extended(n, {ord(name)}) AS {name}" for name in "abcdefgh")
+    rows = megabytes * ROWS_PER_MB
+    conn.execute(f"CREATE TABLE {table} AS SELECT {columns} FROM generate_series(1, {rows}) n")
+
+
+def test_table_larger_than_the_budget(conn: Connection) -> None:
+    set_budget(conn, "host_memory", 12 * MB)
+    create_noise(conn, "noise", 16)
+    assert "gpuagg.host_memory" in notices_of(conn, "SELECT gpu_cache_table('noise')")
+    assert 0.2 < coverage(conn, "noise") < 0.75
+
+    for _ in range(2):
+        compare(conn, TOTALS.format("noise"))
+        blocks = blocks_read(conn, TOTALS.format("noise"))
+        assert blocks.cached > 0 and blocks.heap > 0
+        assert engine(conn).host_memory_used <= 12 * MB
+
+
+def test_eviction(conn: Connection) -> None:
+    set_budget(conn, "host_memory", 20 * MB)
+    for table in ("used", "idle", "new"):
+        create_noise(conn, table, 7)
+    accounts.cache(conn, "used")
+    accounts.cache(conn, "idle")
+    assert blocks_read(conn, TOTALS.format("used")).heap == 0
+    accounts.cache(conn, "new")
+    assert (coverage(conn, "used"), coverage(conn, "new")) == (1, 1)
+    assert coverage(conn, "idle") < 1
+    for table in ("used", "idle", "new"):
+        compare(conn, TOTALS.format(table))
+
+    set_budget(conn, "host_memory", 4 * MB)
+    wait_until(lambda: engine(conn).host_memory_used <= 4 * MB, "the cache has shrunk")
+    assert scalar(conn, "SELECT sum(host_bytes) FROM gpuagg_cache") <= 4 * MB
+    compare(conn, TOTALS.format("new"))
+
+
+def test_groups_larger_than_the_budget(conn: Connection) -> None:
+    set_budget(conn, "host_memory", 2 * MB)
+    create_noise(conn, "noise", 4)
+    query = "SELECT a, b, sum(c), sum(d), min(e), max(f) FROM noise GROUP BY a, b"
+    compare(conn, f"SELECT count(*), sum(hashtext(s::text)) FROM ({query}) s")
+    assert offloaded_node(conn, query)["Fallback Reason"].startswith("out of memory")
+    assert engine(conn).host_memory_used <= 2 * MB
+
+
+def test_table_larger_than_the_device(request: pytest.FixtureRequest, has_gpu: bool) -> None:
+    if not has_gpu:
+        pytest.skip("needs a GPU")
+    conn = request.getfixturevalue("conn")
+    conn.execute("SET gpuagg.engine = gpu")
+    set_budget(conn, "device_memory", 16 * MB)
+    create_noise(conn, "noise", 32)
+    accounts.cache(conn, "noise")
+    compare(conn, TOTALS.format("noise"))
+    node = offloaded_node(conn, TOTALS.format("noise"))
+    assert (node["Engine"], node["Heap Blocks"]) == ("gpu", 0)
+    assert engine(conn).device_memory_used <= 16 * MB

@@ -1,0 +1,75 @@
+"""Each file in cases/ gives PostgreSQL's own results, and is offloaded where it says so."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from cluster import Cluster
+from tables.case_file import Offload, read_case
+from tables.observe import Execution, Outcome, executions, outcome
+
+CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
+
+_references: dict[Path, dict[int, Outcome]] = {}
+
+
+@pytest.fixture
+def expected(
+    case: Path, server: Cluster, create_database: Callable[..., str]
+) -> dict[int, Outcome]:
+    """PostgreSQL's outcome by line, from a database without the extension."""
+    if case not in _references:
+        outcomes = {}
+        database = create_database("template0")
+        with server.connect(database, settings={"gpuagg.offload": "off"}) as conn:
+            for step in read_case(case):
+                if not step.needs_gpuagg:
+                    result = outcomes[step.line] = outcome(conn, step.sql)
+                    assert result.sqlstate == step.sqlstate, f"{step}: {result.message}"
+        _references[case] = outcomes
+    return _references[case]
+
+
+def offload_of(ran: Counter[Execution]) -> Offload:
+    if not ran:
+        return Offload.DECLINED
+    if any(execution.fallback_reason for execution in ran):
+        return Offload.FALLBACK
+    if any(execution.operation == "GpuAgg" for execution in ran):
+        return Offload.AGGREGATE
+    return Offload.SCAN
+
+
+@pytest.mark.parametrize("offload", ["always", "auto"])
+@pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+def test_case(
+    case: Path,
+    offload: str,
+    each_engine: str,
+    expected: dict[int, Outcome],
+    server: Cluster,
+    database: str,
+) -> None:
+    settings = {"gpuagg.offload": offload, "gpuagg.engine": each_engine}
+    faults = []
+    with server.connect(database, settings=settings) as conn:
+        for step in read_case(case):
+            where = f"{case.name}:{step.line}: {step.sql}\n   "
+            if step.check is None:
+                result = outcome(conn, step.sql)
+                assert result.sqlstate == step.sqlstate, f"{where} {result.message}"
+                continue
+
+            before = executions(conn)
+            result = outcome(conn, step.sql)
+            ran = executions(conn) - before
+            if result != expected[step.line]:
+                faults.append(f"{where} gave {result!s:.900}\n    not {expected[step.line]!s:.900}")
+            if offload == "always" and offload_of(ran) < step.check:
+                faults.append(f"{where} is marked {step.check.name}, but ran {dict(ran)}")
+            if {execution.engine for execution in ran} - {each_engine, "postgres"}:
+                faults.append(f"{where} ran on another engine: {dict(ran)}")
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
