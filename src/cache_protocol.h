@@ -69,6 +69,7 @@ typedef struct OpenMessage {
     uint32_t block_count, column_count;
     uint32_t segment_blocks; /* for a table that has no segment yet */
     uint32_t is_all_visible;
+    int64_t file_limit; /* in bytes, for heap rows that do not fit in memory */
 } OpenMessage;
 
 /* Its served blocks count only once CACHE_RENEW has checked those that may have changed. */

@@ -2,6 +2,7 @@
 
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "utils/guc.h"
 #include "utils/rel.h"
 
 #include "src/compat.h"
@@ -88,16 +89,17 @@ Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns,
                      ? (MapReading){.block_count = RelationGetNumberOfBlocks(relation)}
                      : map_read(relation);
     initStringInfo(&message);
-    *(OpenMessage *)message_extend(&message, sizeof(OpenMessage)) =
-        (OpenMessage){.kind = CACHE_OPEN,
-                      .purpose = purpose,
-                      .table = {MyDatabaseId, RelationGetRelid(relation),
-                                relation_tablespace(relation), relation_file_number(relation)},
-                      .position = map->position,
-                      .block_count = map->block_count,
-                      .column_count = column_count,
-                      .segment_blocks = settings.segment_blocks,
-                      .is_all_visible = !map->visible};
+    *(OpenMessage *)message_extend(&message, sizeof(OpenMessage)) = (OpenMessage){
+        .kind = CACHE_OPEN,
+        .purpose = purpose,
+        .table = {MyDatabaseId, RelationGetRelid(relation), relation_tablespace(relation),
+                  relation_file_number(relation)},
+        .position = map->position,
+        .block_count = map->block_count,
+        .column_count = column_count,
+        .segment_blocks = settings.segment_blocks,
+        .is_all_visible = !map->visible,
+        .file_limit = temp_file_limit < 0 ? PG_INT64_MAX : temp_file_limit * INT64_C(1024)};
     ColumnKey *keys = message_extend(&message, column_count * sizeof *keys);
     for (int index = 0; index < column_count; index++)
         keys[index] = key_of_column(relation, columns[index]);

@@ -9,10 +9,14 @@
 #include <unistd.h>
 
 #include "src/clock.h"
+#include "src/engine/spill.h"
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 /* Freed memory is kept this many calls of store_tidy, because fresh pages are slow. */
 #define QUIET_TIDIES_BEFORE_TRIM 100
+/* Of a budget. */
+#define EIGHTHS_TO_KEEP 6
+#define EIGHTHS_BEFORE_SPILL 7
 
 typedef struct Pool {
     size_t used, idle; /* idle: published and not held */
@@ -60,7 +64,9 @@ static void *allocate(Place place, size_t size, CudaStream *stream) {
 static void destroy(Buffer *buffer, CudaStream *stream) {
     if (buffer->pinned)
         cuda_unpin(buffer->data);
-    if (buffer->place == PLACE_HOST)
+    if (buffer->is_spilled)
+        spill_unmap(buffer->data, buffer->size);
+    else if (buffer->place == PLACE_HOST)
         free(buffer->data);
     else if (buffer->data)
         cuda_release(stream, buffer->data);
@@ -148,15 +154,44 @@ Buffer *store_create(Place place, size_t size, CudaStream *stream) {
     return buffer;
 }
 
+static size_t whole_pages(size_t size) {
+    return round_up(GREATER(size, 1), (size_t)getpagesize());
+}
+
 Buffer *store_create_pinnable(size_t size) {
-    return store_create(PLACE_HOST, round_up(GREATER(size, 1), (size_t)getpagesize()), NULL);
+    return store_create(PLACE_HOST, whole_pages(size), NULL);
+}
+
+/* What is left of so many eighths of the budget. */
+static size_t room_within(Place place, int eighths, bool may_evict) {
+    size_t room = may_evict ? evictable_bytes(place) : 0;
+
+    pthread_mutex_lock(&lock);
+    room += budget(place) / 8 * eighths;
+    room -= LESSER(room, pools[place].used);
+    pthread_mutex_unlock(&lock);
+    return room;
+}
+
+Buffer *store_create_spillable(size_t size, _Atomic int64_t *file_room) {
+    size = whole_pages(size);
+    bool spills = size > room_within(PLACE_HOST, EIGHTHS_BEFORE_SPILL, true) &&
+                  atomic_fetch_sub(file_room, (int64_t)size) >= (int64_t)size;
+    void *data = spills ? spill_map(size) : NULL;
+
+    if (!data)
+        return store_create_pinnable(size);
+    Buffer *buffer = resize_zeroed(NULL, 0, sizeof *buffer);
+    *buffer =
+        (Buffer){.place = PLACE_HOST, .data = data, .size = size, .holders = 1, .is_spilled = true};
+    return buffer;
 }
 
 void *store_pin(Buffer *buffer) {
     static pthread_mutex_t pin_lock = PTHREAD_MUTEX_INITIALIZER;
 
     pthread_mutex_lock(&pin_lock);
-    if (!buffer->pinned)
+    if (!buffer->pinned && !buffer->is_spilled)
         buffer->pinned = cuda_pin(buffer->data, buffer->size);
     void *address = buffer->pinned;
     pthread_mutex_unlock(&pin_lock);
@@ -201,7 +236,7 @@ void store_release(Buffer *buffer, CudaStream *stream) {
         TAILQ_INSERT_TAIL(&pool->idle_buffers, buffer, link);
         pool->idle += buffer->size;
         buffer->idle_since = clock_ms();
-    } else if (is_last) {
+    } else if (is_last && !buffer->is_spilled) {
         pool->used -= buffer->size;
     }
     pthread_mutex_unlock(&lock);
@@ -215,18 +250,13 @@ void store_set_reclaimer(const Reclaimer *new_reclaimer) {
 
 size_t store_limit_to_keep(Place place) {
     pthread_mutex_lock(&lock);
-    size_t limit = budget(place) / 4 * 3;
+    size_t limit = budget(place) / 8 * EIGHTHS_TO_KEEP;
     pthread_mutex_unlock(&lock);
     return limit;
 }
 
 size_t store_room_to_keep(Place place, bool may_evict) {
-    size_t room = store_limit_to_keep(place) + (may_evict ? evictable_bytes(place) : 0);
-
-    pthread_mutex_lock(&lock);
-    room -= LESSER(room, pools[place].used);
-    pthread_mutex_unlock(&lock);
-    return room;
+    return room_within(place, EIGHTHS_TO_KEEP, may_evict);
 }
 
 void *resize_zeroed(void *memory, size_t old_size, size_t size) {

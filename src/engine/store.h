@@ -20,6 +20,7 @@ typedef struct Buffer {
     ValueHead head;
     int holders;
     bool published;
+    bool is_spilled; /* in a temporary file, outside the budget */
     int64_t idle_since;
     void *pinned;             /* where the device reads a host buffer, or NULL */
     TAILQ_ENTRY(Buffer) link; /* in the list of idle buffers, or in its maker's list */
@@ -32,6 +33,9 @@ Buffer *store_create(Place place, size_t size, CudaStream *stream);
 
 /* A host buffer of whole pages, which `store_pin` accepts. */
 Buffer *store_create_pinnable(size_t size);
+
+/* The same, but spilled if it would leave queries too little room and `file_room` allows it. */
+Buffer *store_create_spillable(size_t size, _Atomic int64_t *file_room);
 
 /* The address at which kernels can read it from now on; or NULL. */
 void *store_pin(Buffer *buffer);

@@ -138,6 +138,7 @@ struct Scan {
     bool has_partial;
 
     Segment **heap_segments;
+    _Atomic int64_t file_room;
     uint32_t heap_segment_count, added_blocks, total_blocks;
     ScannedColumn columns[];
 };

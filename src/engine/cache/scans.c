@@ -42,6 +42,7 @@ Scan *scan_create(Session *session, const OpenMessage *open) {
 
     scan->references = 1;
     scan->open = *open;
+    scan->file_room = GREATER(open->file_limit, 0);
     scan->stamps = ALLOCATE_ZEROED(uint64_t, map_page_count(open->block_count));
     return job_holdings(session)->scan = scan;
 }

@@ -104,7 +104,7 @@ static void store_lsns(Segment *segment, size_t offset, const BlockLsn *blocks) 
     segment->lsns = lsns;
 }
 
-static void build(Session *session, MessageCursor *message, const Scan *scan, double progress,
+static void build(Session *session, MessageCursor *message, Scan *scan, double progress,
                   const BlockLsn *blocks, Segment *segment) {
     SentChunk *sent = job_host_memory(session, segment->chunk_count * sizeof *sent);
     size_t size = 0;
@@ -120,7 +120,9 @@ static void build(Session *session, MessageCursor *message, const Scan *scan, do
         size += chunk->size;
     }
     size_t lsns_size = (segment->end_block - segment->first_block) * sizeof(uint64_t);
-    if (!(segment->buffer = store_create_pinnable(size + lsns_size)))
+    segment->buffer = blocks ? store_create_pinnable(size + lsns_size)
+                             : store_create_spillable(size, &scan->file_room);
+    if (!segment->buffer)
         job_fail_for_memory(session);
     for (uint32_t index = 0; index < segment->chunk_count; index++)
         store_chunk(segment, &segment->chunks[index], &sent[index]);
