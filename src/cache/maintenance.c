@@ -28,6 +28,9 @@
 #define MIN_REST_INTERVALS 4
 #define REST_PER_VACUUM 20
 #define MAX_REST_INTERVALS_AFTER_APPEND 6
+/* VACUUM skips a page that a query has pinned, and so few would never call for another. */
+#define MAX_PINNED_BLOCKS 4
+#define MAX_VACUUMS_PER_VISIT 3
 
 #define LOOK_FOR_WAITERS_MS 50
 #define FORGET_DEMAND_AFTER_MS (24 * INT64_C(3600000))
@@ -37,6 +40,7 @@ typedef struct Visit {
     Oid relation;
     TableReport report; /* zero if the engine lacks the table */
     bool wants_vacuum;
+    int vacuum_count;
 } Visit;
 
 static void begin(const char *activity) {
@@ -99,6 +103,8 @@ static bool deserves_vacuum(const Visit *visit, Relation relation, const Load *l
 
     if (unset == 0 || RecoveryInProgress())
         return false;
+    if (visit->vacuum_count > 0)
+        return visit->vacuum_count < MAX_VACUUMS_PER_VISIT && unset <= MAX_PINNED_BLOCKS;
     if (visit->task == TASK_LOAD)
         return true;
     if (!settings.background_vacuum || unset < load->block_count * VACUUM_THRESHOLD)
@@ -175,8 +181,9 @@ static void visit_table(Visit *visit) {
     if (is_locked)
         update_table(visit);
     commit();
-    if (visit->wants_vacuum) {
+    while (visit->wants_vacuum) {
         vacuum_table(visit);
+        visit->vacuum_count++;
         begin("gpuagg: load");
         update_table(visit);
         commit();
