@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from psycopg.pq import DiagnosticField, ExecStatus
+from psycopg.pq.abc import PGresult
 
 from support import Connection, scalar
 
@@ -43,8 +44,7 @@ def outcome(conn: Connection, statement: str) -> Outcome:
     # Below psycopg's cursors, since conversion to Python would hide scales and signs of zero.
     result = conn.pgconn.exec_(statement.encode())
     if result.status == ExecStatus.FATAL_ERROR:
-        sqlstate = result.error_field(DiagnosticField.SQLSTATE) or b"08006"
-        return Outcome(sqlstate=sqlstate.decode(), message=result.error_message.decode().strip())
+        return _error(result)
     columns = range(result.nfields)
     value = result.get_value
     rows = [
@@ -53,6 +53,24 @@ def outcome(conn: Connection, statement: str) -> Outcome:
     ]
     # Types that a test creates have other OIDs in each database.
     return Outcome(rows, [(min(result.ftype(c), FIRST_USER_OID), result.fmod(c)) for c in columns])
+
+
+def copied_outcome(conn: Connection, query: str, setup: str = "") -> Outcome:
+    """Several times faster for many rows. It has no types, and values must not hold controls."""
+    result = conn.pgconn.exec_(f"{setup}; COPY ({query}) TO STDOUT".encode())
+    rows = []
+    if result.status == ExecStatus.COPY_OUT:
+        while (line := conn.pgconn.get_copy_data(0))[0] >= 0:
+            values = bytes(line[1]).decode()[:-1].split("\t")
+            rows.append(tuple(None if v == r"\N" else v.replace(r"\\", "\\") for v in values))
+        while following := conn.pgconn.get_result():
+            result = following
+    return _error(result) if result.status == ExecStatus.FATAL_ERROR else Outcome(rows)
+
+
+def _error(result: PGresult) -> Outcome:
+    sqlstate = result.error_field(DiagnosticField.SQLSTATE) or b"08006"
+    return Outcome(sqlstate=sqlstate.decode(), message=result.error_message.decode().strip())
 
 
 def notices_of(conn: Connection, statement: str) -> str:

@@ -52,9 +52,8 @@ def test_fallback(conn: Connection, blocks: int) -> None:
     before = executions(conn)
     node = offloaded_node(conn, "SELECT sum(balance * 1e15 * id) FROM accounts")
     assert node["Engine"] == "postgres"
-    category, _, cause = node["Fallback Reason"].partition(": ")
-    assert cause
-    assert executions(conn) - before == {("GpuAgg", "postgres", category): 1}
+    assert node["Fallback Reason"]
+    assert executions(conn) - before == {("GpuAgg", "postgres", "error or unsupported value"): 1}
     assert node["Plans"][0]["Actual Loops"] == 1
 
 

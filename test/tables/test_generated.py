@@ -16,7 +16,8 @@ def test_generated_queries(each_engine: str) -> None:
         total.add(report)
         assert not report.mismatches, "\n".join(report.mismatches)
     print(total.summary())
-    assert total.share("basic") > 0.7
+    assert total.share("basic") > 0.85
+    assert total.share("wide") > 0.6
 
 
 @pytest.mark.parametrize(

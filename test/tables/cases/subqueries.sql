@@ -41,3 +41,6 @@ SELECT sum(total), count(*) FROM totals;
 INSERT INTO marks SELECT id + 6000, class, score FROM marks WHERE score < 50;
 -- @check
 SELECT count(*), sum(id) FROM marks;
+-- A plan with parameters can be explained.
+EXPLAIN (VERBOSE) SELECT count(*) FROM marks WHERE id > (SELECT 5) GROUP BY class + (SELECT 1);
+EXPLAIN (VERBOSE, ANALYZE) SELECT (SELECT sum(id * k) FROM marks WHERE class = k), ARRAY(SELECT id FROM marks WHERE score = k) FROM generate_series(1, 2) k;

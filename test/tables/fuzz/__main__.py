@@ -8,6 +8,7 @@ The same options give the same queries. A mismatch is printed as a script for ps
 from __future__ import annotations
 
 import argparse
+import signal
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -40,6 +41,8 @@ def main() -> int:
     arguments = parser.parse_args()
 
     options = Options(-(-arguments.queries // arguments.jobs), arguments.seed, arguments.engine)
+    # So that the servers stop, too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     started = time.monotonic()
     total = Report()
     with ProcessPoolExecutor(arguments.jobs) as pool:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import product
 
 from support import Connection
 from tables.fuzz.queries import Query
 from tables.fuzz.rounding import magnitudes_sql, within_rounding
-from tables.observe import Outcome, Row, outcome
+from tables.observe import Outcome, Row, copied_outcome, outcome
 
 # Which of several equal values (1.0 and 1.00, or 0 and -0) stands for a group depends on the plan.
 OTHER_PLANS = ["SET LOCAL enable_sort = off", "SET LOCAL enable_hashagg = off"]
@@ -28,9 +29,10 @@ def difference(reference: Connection, query: Query, expected: Outcome, actual: O
         return f"expected the types {expected.types}, got {actual.types}"
 
     found = _row_difference(reference, query, "", expected.rows, actual.rows)
-    for plan in OTHER_PLANS if found else []:
-        other = outcome(reference, f"{plan}; {query.sql()}")
-        if not (other.sqlstate or _row_difference(reference, query, plan, other.rows, actual.rows)):
+    for plan, outside in product(OTHER_PLANS, (False, True)) if found else []:
+        same = replace(query, sorts_outside=outside)
+        other = copied_outcome(reference, same.sql(), plan)
+        if not (other.sqlstate or _row_difference(reference, same, plan, other.rows, actual.rows)):
             return ""
     return found
 
@@ -40,15 +42,21 @@ def _errors_agree(reference: Connection, query: Query, expected: Outcome, actual
         return True
     if is_data_error(expected) and is_data_error(actual):
         # Either of two errors may come first, so look for ours in a part of the query.
-        return any(
-            outcome(reference, simpler.sql()).sqlstate == actual.sqlstate
-            for simpler in query.simplifications()
-        )
+        return _part_raises(reference, replace(query, order=[], limit=""), actual.sqlstate)
     # A limit may end the query before the row that fails.
     error = expected if expected.sqlstate else actual
-    if not (query.limit and is_data_error(error)) or (expected.sqlstate and actual.sqlstate):
+    if (expected.sqlstate and actual.sqlstate) or not (query.limit and is_data_error(error)):
         return False
     return is_data_error(outcome(reference, replace(query, limit="").sql()))
+
+
+def _part_raises(reference: Connection, query: Query, sqlstate: str | None) -> bool:
+    parts = [query, *query.simplifications()]
+    parts += [
+        replace(query, shape="rows", values=[v], aggregates=[], having=[]) for v in query.values
+    ]
+    parts += [replace(query, values=[], aggregates=[a], having=[]) for a in query.aggregates]
+    return any(outcome(reference, part.sql()).sqlstate == sqlstate for part in parts)
 
 
 def _row_difference(
@@ -67,7 +75,7 @@ def _row_difference(
     magnitudes = expected
     if rounding:
         outputs = [magnitudes_sql(a) if a.rounds else a.sql() for a in query.aggregates]
-        result = outcome(reference, f"{plan}; {query.sql(outputs)}")
+        result = copied_outcome(reference, query.sql(outputs), plan)
         assert result.sqlstate is None, result.message
         magnitudes = arranged(result.rows)
     for theirs, ours, sizes in zip(expected, actual, magnitudes, strict=True):

@@ -37,8 +37,9 @@ class Query:
     aggregates: list[Aggregate] = field(default_factory=list)
     where: list[str] = field(default_factory=list)
     having: list[str] = field(default_factory=list)
-    order: list[str] = field(default_factory=list)
+    order: list[tuple[int, str]] = field(default_factory=list)  # Output positions and directions.
     limit: str = ""
+    sorts_outside: bool = False  # Keeps the order from steering how PostgreSQL groups.
 
     def sql(self, aggregates: list[str] | None = None) -> str:
         """Return the query's text, optionally with other outputs in place of its aggregates."""
@@ -49,16 +50,19 @@ class Query:
             "WHERE": " AND ".join(self.where),
             "GROUP BY": ", ".join(self.values) if self.shape == "groups" else "",
             "HAVING": " AND ".join(self.having),
-            "ORDER BY": ", ".join(self.order),
         }
         text = " ".join(f"{keyword} {clause}" for keyword, clause in clauses.items() if clause)
+        if self.sorts_outside:
+            text = f"SELECT * FROM ({text} OFFSET 0) s"
+        if self.order:
+            text += " ORDER BY " + ", ".join(f"{at}{direction}" for at, direction in self.order)
         return f"{text} {self.limit}".strip()
 
     def simplifications(self) -> Iterator[Query]:
         if self.order:
             yield replace(self, order=[], limit="")
-        # An order needs the values.
-        for name in ("aggregates", "where", "having", *([] if self.order else ["values"])):
+        # An order needs the outputs where they are.
+        for name in ("where", "having", *([] if self.order else ["aggregates", "values"])):
             parts = getattr(self, name)
             for i in range(len(parts)):
                 simpler = replace(self, **{name: parts[:i] + parts[i + 1 :]})
@@ -129,9 +133,9 @@ def _having(make: Expressions) -> str:
 
 def _ordered(make: Expressions, query: Query) -> Query:
     rng = make.rng
-    positions = [str(i + 1) for i in range(len(query.values))]
-    terms = rng.sample(positions, len(positions))
-    exact = [a.sql() for a in query.aggregates if not a.rounds]
+    count = len(query.values)
+    terms = rng.sample(range(1, count + 1), count)
+    exact = [at for at, a in enumerate(query.aggregates, count + 1) if not a.rounds]
     if exact and rng.random() < 0.7:
         terms.insert(0, rng.choice(exact))
     directions = ["", "", " DESC", " DESC", " NULLS FIRST", " DESC NULLS LAST"]
@@ -140,4 +144,4 @@ def _ordered(make: Expressions, query: Query) -> Query:
         limit = f"LIMIT {rng.choice([0, 1, 1, 3, 10, 10, 10, 100, 5000, 'ALL'])}"
         if rng.random() < 0.3:
             limit += f" OFFSET {rng.choice([1, 5, 50, 1000])}"
-    return replace(query, order=[term + rng.choice(directions) for term in terms], limit=limit)
+    return replace(query, order=[(term, rng.choice(directions)) for term in terms], limit=limit)

@@ -16,7 +16,15 @@ from tables.fuzz.expressions import Expressions
 from tables.fuzz.queries import Query, random_query
 from tables.fuzz.report import OFFLOADED, Report
 from tables.fuzz.table import ID, Table, random_table
-from tables.observe import Execution, executions, explain, offloaded_nodes, outcome
+from tables.observe import (
+    Execution,
+    copied_outcome,
+    executions,
+    explain,
+    offloaded_nodes,
+    outcome,
+    walk,
+)
 from tables.server import QUIET_SERVER, set_budget
 
 # One process reads the rows in order, so that PostgreSQL's own answer is the same every time.
@@ -54,6 +62,7 @@ class Round:
         self.seed = seed
         self.rng = Random(seed)
         self.table = random_table(self.rng, options.largest_table)
+        self.fetch = copied_outcome if self.table.rows > 500 else outcome
         self.query = Query("rows", ["id"])
         self.report = Report()
         self.reference = cluster.connect(settings={"gpuagg.offload": "off"})
@@ -90,10 +99,10 @@ class Round:
             query = self.query = random_query(
                 Expressions(self.rng, self.table.columns, samples, wide)
             )
-            expected = outcome(self.reference, query.sql())
+            expected = self.fetch(self.reference, query.sql())
             assert not expected.sqlstate or is_data_error(expected), (query.sql(), expected.message)
             counts = executions(self.conn)
-            actual = outcome(self.conn, query.sql())
+            actual = self.fetch(self.conn, query.sql())
             assert not self.conn.closed, "the server died"
 
             ran = executions(self.conn) - counts
@@ -133,6 +142,9 @@ class Round:
         if any(execution.operation == wanted for execution in ran):
             return OFFLOADED
         explanation = explain(self.conn, query.sql(), "COSTS OFF")
+        scans = [node for node in walk(explanation["Plan"]) if "Scan" in node["Node Type"]]
+        if not scans or query.limit.startswith("LIMIT 0"):
+            return "needed no rows"
         self._count_reason("declined", explanation.get("Not Offloaded", "no reason given"))
         return "only the scan offloaded" if ran else "declined"
 
@@ -141,7 +153,10 @@ class Round:
         self.report.reasons[f"{route}: {general}"] += 1
 
     def _difference(self, query: Query) -> str:
-        expected, actual = outcome(self.reference, query.sql()), outcome(self.conn, query.sql())
+        expected, actual = (
+            self.fetch(self.reference, query.sql()),
+            self.fetch(self.conn, query.sql()),
+        )
         return difference(self.reference, query, expected, actual)
 
     def _reproduction(self, query: Query) -> str:
