@@ -18,6 +18,7 @@ typedef struct StageHeader {
     uint32_t input_words; /* in a slot of the scan's kept groups; 0 to read its table */
     SinkShape sink;       /* its slots are only a first guess, unless it is dense */
     bool keeps_groups;    /* for the next stages, rather than answer with them */
+    uint8_t sampling;     /* it reads the first of 2^sampling parts of each segment */
 } StageHeader;
 
 _Static_assert(sizeof(StageHeader) % 16 == 0, "the GPU loads instructions as vectors");

@@ -55,7 +55,7 @@ static const int64_t *operand(Tile *tile, const Instruction *instruction, int wh
     return spare;
 }
 
-#define WITH_CONSTANTS_CASE(name, result)                                         \
+#define WITH_CONSTANTS_CASE(name, operands, result)                               \
     case OP_##name:                                                               \
         FOR_LIVE_ROWS(tile, out[row] = apply_operation(OP_##name, a[row], b, c)); \
         break;
@@ -65,7 +65,7 @@ static void apply_with_constants(const Tile *tile, int opcode, int64_t *out, con
     switch (opcode) { FOR_EACH_PURE_OPERATION(WITH_CONSTANTS_CASE) }
 }
 
-#define WITH_REGISTERS_CASE(name, result)                                                   \
+#define WITH_REGISTERS_CASE(name, operands, result)                                         \
     case OP_##name:                                                                         \
         FOR_LIVE_ROWS(tile, out[row] = apply_operation(OP_##name, a[row], b[row], c[row])); \
         break;
@@ -84,9 +84,10 @@ static void apply(Tile *tile, const Instruction *instruction, int64_t *out,
                              instruction->operands[2]);
         return;
     }
-    apply_with_registers(
-        tile, instruction->opcode, out, a, operand(tile, instruction, 1, previous),
-        opcode_takes_three(instruction->opcode) ? operand(tile, instruction, 2, previous) : a);
+    apply_with_registers(tile, instruction->opcode, out, a, operand(tile, instruction, 1, previous),
+                         opcode_operand_count(instruction->opcode) == 3
+                             ? operand(tile, instruction, 2, previous)
+                             : a);
 }
 
 static void load_codes(const Tile *tile, const Chunk *chunk, int64_t *out, int64_t base) {

@@ -179,5 +179,26 @@ static uint64_t crc_sieve(const CrcPlan *plan, const CrcSieve *sieve, const uint
 #define crc_sieve NULL
 #endif
 
-const VectorLoops LOOPS = {NAME_OF(LOOPS), least_key, range_masks,           count_bits,
-                           add_elements,   crc_sieve, JOIN(LOOPS, _run_tile)};
+/* By its first, middle and last byte. */
+static size_t find_literal(const uint8_t *bytes, size_t begin, size_t end, const uint8_t *literal,
+                           size_t length) {
+    const size_t middle = length / 2, last = length - 1;
+    const uint8_t wanted[] = {literal[0], literal[middle], literal[last]};
+
+    for (; begin + last < end; begin += 64) {
+        const uint8_t *at = bytes + begin;
+        uint8_t flags[64];
+        for (size_t i = 0; i < 64; i++)
+            flags[i] =
+                (at[i] == wanted[0]) & (at[i + middle] == wanted[1]) & (at[i + last] == wanted[2])
+                    ? 255
+                    : 0;
+        uint64_t mask = flags_to_mask(flags);
+        if (mask)
+            return begin + __builtin_ctzll(mask);
+    }
+    return end;
+}
+
+const VectorLoops LOOPS = {NAME_OF(LOOPS), least_key, range_masks,  count_bits,
+                           add_elements,   crc_sieve, find_literal, JOIN(LOOPS, _run_tile)};

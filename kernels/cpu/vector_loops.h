@@ -29,6 +29,9 @@ typedef struct VectorLoops {
      */
     uint64_t (*crc_sieve)(const CrcPlan *plan, const CrcSieve *sieve, const uint8_t *records,
                           uint64_t wanted);
+    /* Where the literal might start, or `end`. It may read 63 bytes past `end`. */
+    size_t (*find_literal)(const uint8_t *bytes, size_t begin, size_t end, const uint8_t *literal,
+                           size_t length);
     void (*run_tile)(struct Tile *tile);
 } VectorLoops;
 

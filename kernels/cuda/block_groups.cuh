@@ -48,10 +48,12 @@ struct BlockGroups {
             owners[entry] = NO_SLOT;
     }
 
-    __device__ uint32_t target(uint32_t slot) const {
-        if (!has_owners)
-            return PRIVATE | (slot * copies + (threadIdx.x & (copies - 1)));
+    /* If all slots fit. */
+    __device__ uint32_t place(uint32_t slot) const {
+        return slot * copies + (threadIdx.x & (copies - 1));
+    }
 
+    __device__ uint32_t owned_target(uint32_t slot) const {
         uint32_t entry = private_entry(slot, entries);
         uint32_t owner = read_shared(&owners[entry]);
         if (owner == NO_SLOT)

@@ -18,6 +18,15 @@ template <class T, class Merge> __device__ T warp_reduce(T value, Merge merge) {
     return value;
 }
 
+inline __device__ uint32_t warp_inclusive_sum(uint32_t value) {
+#pragma unroll
+    for (int distance = 1; distance < WARP_SIZE; distance *= 2) {
+        uint32_t below = __shfl_up_sync(ALL_LANES, value, distance);
+        value += lane_id() >= distance ? below : 0;
+    }
+    return value;
+}
+
 /* Thread 0 gets the result. */
 template <class T, class Merge> __device__ T block_reduce(T value, Merge merge) {
     __shared__ T by_warp[BLOCK_SIZE / WARP_SIZE];

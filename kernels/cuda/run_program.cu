@@ -1,223 +1,172 @@
 /*
- * Interprets a program. A thread takes a few consecutive rows through each instruction, so that
- * decoding is shared between them. The latest result stays in hardware registers, and the
- * program's registers are in shared memory.
+ * Interprets a program. A lane takes several rows through each instruction, so that they share its
+ * decoding. The latest result stays in hardware registers, and the program's registers are in
+ * shared memory. All lanes of a warp run each instruction, so its branches cost no divergence.
  */
-#include <cooperative_groups.h>
-#include <cooperative_groups/scan.h>
-
 #include "kernels/cuda/block_groups.cuh"
 #include "kernels/cuda/primitives.cuh"
+#include "kernels/cuda/warp_rows.cuh"
 
-#ifndef GPUAGG_ROWS
-#define GPUAGG_ROWS 8
-#define GPUAGG_BLOCKS 2
+#ifndef GPUAGG_BLOCKS
+#define GPUAGG_BLOCKS 3
+#define GPUAGG_TASK 4096
 #endif
-constexpr int ROWS = GPUAGG_ROWS;
-constexpr uint32_t STEP_ROWS = ROWS * BLOCK_SIZE;
-constexpr uint32_t TASK_ROWS = 8192;
+constexpr int WARPS = BLOCK_SIZE / WARP_SIZE;
+constexpr uint32_t REGISTER_WORDS = ROWS * BLOCK_SIZE;
+constexpr uint32_t MAX_TASK_ROWS = GPUAGG_TASK;
 /* Owned entries change hands now and then, because the frequent groups may change too. */
-constexpr uint32_t TASKS_BETWEEN_FLUSHES = 8;
-
-#define FOR_EACH_ROW _Pragma("unroll") for (int row = 0; row < ROWS; row++)
-
-using Rows = int64_t[ROWS];
+constexpr uint32_t ROUNDS_BETWEEN_FLUSHES = 2;
 
 struct Plan {
     BlockGroups groups;
-    uint32_t chunk_count, tasks_per_segment;
+    uint32_t filters; /* the range filters at the program's start */
+    uint32_t task_rows, tasks_per_segment;
     int64_t *spilled_registers; /* in global memory, if shared memory is too small */
 };
 
-template <class Code, class Use>
-static __device__ __forceinline__ void with_codes_of(const Chunk &chunk, uint32_t first, Use use) {
-    using cuda::std::conditional_t;
-    constexpr size_t SIZE = sizeof(Code) * ROWS;
-    using Load = conditional_t<SIZE == 4, uint32_t, conditional_t<SIZE == 8, uint2, uint4>>;
-    const Load *address =
-        reinterpret_cast<const Load *>(static_cast<const Code *>(chunk.codes) + first);
-    Load loaded[SIZE / sizeof(Load)];
-    Code codes[ROWS];
-
-#pragma unroll
-    for (size_t part = 0; part < SIZE / sizeof(Load); part++)
-        loaded[part] = __ldg(address + part);
-    memcpy(codes, loaded, SIZE);
-    use(codes);
-}
-
-template <class Use>
-static __device__ __forceinline__ void with_codes(const Chunk &chunk, uint32_t first, Use use) {
-    if (chunk.width == 1) {
-        with_codes_of<uint8_t>(chunk, first, use);
-    } else if (chunk.width == 2) {
-        with_codes_of<uint16_t>(chunk, first, use);
-    } else if (chunk.width == 4) {
-        with_codes_of<uint32_t>(chunk, first, use);
-    } else if (chunk.width == 8) {
-        with_codes_of<uint64_t>(chunk, first, use);
-    } else {
-        const uint8_t zeros[ROWS] = {};
-        use(zeros);
-    }
-}
-
-static __device__ __forceinline__ Instruction load_instruction(const Instruction *address) {
-    const uint4 *halves = reinterpret_cast<const uint4 *>(address);
-    const uint4 loaded[] = {__ldg(halves), __ldg(halves + 1)};
-    Instruction instruction;
-
-    static_assert(sizeof instruction == sizeof loaded);
-    memcpy(&instruction, loaded, sizeof instruction);
-    return instruction;
-}
-
-struct Thread {
+struct Lane {
     const Program &program;
-    const Source &source;
     const BlockGroups &groups;
-    const Chunk *chunks;
-    int64_t *registers; /* this thread's first; a row is BLOCK_SIZE on */
-    uint32_t segment, first;
-    uint32_t live; /* a bit for each row */
-    Rows value;    /* the latest result */
-    uint32_t targets[ROWS];
+    const WarpRows &rows;
+    int64_t *registers; /* this lane's part of the first: its rows go in pairs */
+    uint32_t live;      /* a bit for each row */
+    Rows value = {};    /* the latest result */
+    uint32_t targets[ROWS] = {};
 
-    __device__ __forceinline__ void fetch(const Instruction &instruction, int which,
-                                          Rows &out) const {
-        if (instruction.kinds[which] == OPERAND_REGISTER) {
-            const int64_t *from =
-                registers + static_cast<uint32_t>(instruction.operands[which]) * STEP_ROWS;
-            FOR_EACH_ROW out[row] = from[row * BLOCK_SIZE];
-        } else if (instruction.kinds[which] == OPERAND_CONSTANT) {
+    DEVICE_INLINE int64_t *register_at(uint32_t number, int row) const {
+        return registers + number * REGISTER_WORDS + row / 2 * 2 * BLOCK_SIZE + row % 2;
+    }
+
+    DEVICE_INLINE void fetch(const Instruction &instruction, int which, Rows &out) const {
+        if (instruction.kinds[which] == OPERAND_CONSTANT) {
             FOR_EACH_ROW out[row] = instruction.operands[which];
-        } else {
-            FOR_EACH_ROW out[row] = value[row];
+            return;
+        }
+        FOR_EACH_ROW if (row % 2 == 0) {
+            longlong2 pair =
+                *reinterpret_cast<longlong2 *>(register_at(instruction.operands[which], row));
+            out[row] = pair.x;
+            out[row + 1] = pair.y;
         }
     }
 
-    __device__ __forceinline__ uint32_t nonzero_rows() const {
+    DEVICE_INLINE void store(uint32_t target) const {
+        FOR_EACH_ROW if (row % 2 == 0) *
+            reinterpret_cast<longlong2 *>(register_at(target, row)) = {value[row], value[row + 1]};
+    }
+
+    template <class Test> DEVICE_INLINE uint32_t rows_where(Test test) const {
         uint32_t bits = 0;
-        FOR_EACH_ROW bits |= uint32_t{value[row] != 0} << row;
+        FOR_EACH_ROW bits |= uint32_t{test(value[row])} << row;
         return bits;
     }
 
-    __device__ __forceinline__ uint32_t null_rows(const Chunk &chunk) const {
-        return chunk.nulls ? __ldg(chunk.nulls + first / 8) >> first % 8 : 0;
-    }
-
-    __device__ __forceinline__ void load_codes(const Chunk &chunk, int64_t base) {
-        with_codes(chunk, first,
-                   [&](auto &codes) { FOR_EACH_ROW value[row] = WRAPPING(base, +, codes[row]); });
-    }
-
-    __device__ __forceinline__ void keep_served_rows() {
-        const Chunk &locations = chunks[LOCATION_COLUMN];
-        load_codes(locations, 0);
-        FOR_EACH_ROW if (live >> row & 1 && !location_is_served(&source, &locations, value[row]))
-            live ^= 1u << row;
-    }
-
-    __device__ __forceinline__ void filter_range(const Instruction &instruction) {
-        const Chunk &chunk = chunks[instruction.index];
-        const CodeRange range = code_range(&instruction, &chunk);
-
-        live &= range.is_empty ? 0 : ~null_rows(chunk);
-        if (!range.is_all && !range.is_empty)
-            with_codes(chunk, first, [&](auto &codes) {
-                using Word = cuda::std::conditional_t<sizeof codes[0] == 8, uint64_t, uint32_t>;
-                FOR_EACH_ROW if (Word(codes[row]) - Word(range.first) > Word(range.span)) live &=
-                    ~(1u << row);
-            });
-    }
-
-    __device__ __forceinline__ void load(const Instruction &instruction) {
-        const Chunk &chunk = chunks[instruction.index];
-
-        if (instruction.opcode == OP_LOAD) {
-            load_codes(chunk, chunk.min);
-            if (static_cast<int>(instruction.operands[0]) > chunk.scale) {
-                int64_t factor = power_of_ten(instruction.operands[0] - chunk.scale);
-                FOR_EACH_ROW value[row] = WRAPPING(value[row], *, factor);
-            }
-        } else if (instruction.opcode == OP_LOAD_NULL) {
-            uint32_t nulls = null_rows(chunk);
-            FOR_EACH_ROW value[row] = nulls >> row & 1;
-        } else if (instruction.opcode == OP_LOAD_LOCATION) {
-            load_codes(chunk, 0);
-            FOR_EACH_ROW value[row] = decode_location(&chunk, value[row]);
-        } else if (instruction.opcode == OP_LOAD_WORD) {
-            const GroupTable &input = program.input;
-            FOR_EACH_ROW if (live >> row & 1) value[row] =
-                __ldg(input.words + size_t{first + row} * input.words_per_slot + instruction.index);
-        } else {
-            FOR_EACH_ROW value[row] = (int64_t{segment} << 32) + first + row;
+    template <int OPCODE> DEVICE_INLINE void apply(const Instruction &instruction) {
+        if (instruction.kinds[1] == OPERAND_CONSTANT && instruction.kinds[2] == OPERAND_CONSTANT) {
+            FOR_EACH_ROW value[row] = apply_operation(OPCODE, value[row], instruction.operands[1],
+                                                      instruction.operands[2]);
+        } else if (opcode_operand_count(OPCODE) > 1) {
+            Rows b, c = {};
+            fetch(instruction, 1, b);
+            if (opcode_operand_count(OPCODE) > 2)
+                fetch(instruction, 2, c);
+            FOR_EACH_ROW value[row] = apply_operation(OPCODE, value[row], b[row], c[row]);
         }
     }
 
-    __device__ __forceinline__ void append_rows() {
-        auto lanes = cooperative_groups::coalesced_threads();
-        uint32_t mine = __popc(live),
-                 through_mine = cooperative_groups::inclusive_scan(lanes, mine);
-        unsigned long long next = 0;
+    DEVICE_INLINE void load_column(const Instruction &instruction) {
+        const Chunk chunk = rows.chunk(instruction.index);
 
-        if (lanes.thread_rank() == lanes.size() - 1)
-            next = atomicAdd(reinterpret_cast<unsigned long long *>(&program.status->count),
-                             through_mine);
-        next = lanes.shfl(next, lanes.size() - 1) + through_mine - mine;
-        if (next + mine > program.sink.slots)
-            live = 0;
-        FOR_EACH_ROW targets[row] = live >> row & 1 ? next++ : NO_SLOT;
+        rows.read(chunk, live, instruction.opcode == OP_LOAD_LOCATION ? 0 : chunk.min, value);
+        if (instruction.opcode == OP_LOAD_LOCATION) {
+            FOR_EACH_ROW value[row] = decode_location(&chunk, value[row]);
+        } else if (instruction.opcode == OP_FILTER_RANGE) {
+            live &= ~rows.nulls(chunk, live) & rows_where([&](int64_t at) {
+                return apply_operation(OP_IN_RANGE, at, instruction.operands[0],
+                                       instruction.operands[1]) != 0;
+            });
+        } else if (static_cast<int>(instruction.operands[0]) > chunk.scale) {
+            int64_t factor = power_of_ten(instruction.operands[0] - chunk.scale);
+            FOR_EACH_ROW value[row] = WRAPPING(value[row], *, factor);
+        }
     }
 
-    __device__ __forceinline__ void find_groups() {
+    DEVICE_INLINE void append_rows() {
+        uint32_t through_mine = warp_inclusive_sum(__popc(live));
+        unsigned long long next = 0;
+
+        if (lane_id() == WARP_SIZE - 1)
+            next = atomicAdd(reinterpret_cast<unsigned long long *>(&program.status->count),
+                             through_mine);
+        next = __shfl_sync(ALL_LANES, next, WARP_SIZE - 1) + through_mine;
+        if (next > program.sink.slots)
+            live = 0;
+        next -= __popc(live);
+        FOR_EACH_ROW targets[row] = next + __popc(live & ((1u << row) - 1));
+    }
+
+    DEVICE_INLINE void find_shared_groups() {
         const SinkShape &sink = program.sink;
 
+        FOR_EACH_ROW targets[row] = min(static_cast<uint32_t>(value[row]), sink.slots - 1);
         if (sink.kind == SINK_HASH) {
             /* The first probes of all rows overlap. */
-            FOR_EACH_ROW if (live >> row & 1) {
-                value[row] = first_slot(&sink, registers + row * BLOCK_SIZE, STEP_ROWS);
-                prefetch(sink_words(program.status) + value[row] * sink.words);
+            FOR_EACH_ROW {
+                targets[row] = first_slot(&sink, register_at(0, row), REGISTER_WORDS);
+                prefetch(slot_word(live >> row & 1 ? targets[row] : 0, 0));
             }
-            FOR_EACH_ROW if (live >> row & 1) {
-                value[row] = claim_slot(&sink, program.status, value[row],
-                                        registers + row * BLOCK_SIZE, STEP_ROWS);
-                if (value[row] == NO_SLOT)
-                    live = 0;
+            FOR_EACH_ROW {
+                if (live >> row & 1)
+                    targets[row] = claim_slot(&sink, program.status, targets[row],
+                                              register_at(0, row), REGISTER_WORDS);
+                live = targets[row] == NO_SLOT ? 0 : live;
+                __syncwarp();
             }
         }
         /* A dead row joins its neighbour's run, to which it adds nothing. */
-        uint32_t target = NO_SLOT;
-        FOR_EACH_ROW {
-            if (live >> row & 1)
-                target = groups.target(min(static_cast<uint32_t>(value[row]), sink.slots - 1));
-            targets[row] = target;
-        }
+        FOR_EACH_ROW targets[row] = live >> row & 1 ? groups.owned_target(targets[row])
+                                    : row > 0       ? targets[(row + ROWS - 1) % ROWS]
+                                                    : NO_SLOT;
     }
 
-    /* Neighbours often share a group, and then share one atomic operation. */
-    template <bool KEEPS_GREATER>
-    __device__ __forceinline__ void write_groups(uint32_t word) const {
+    DEVICE_INLINE void find_targets() {
+        if (program.sink.kind == SINK_ROWS)
+            append_rows();
+        else if (groups.has_owners)
+            find_shared_groups();
+        else
+            FOR_EACH_ROW targets[row] =
+                groups.place(min(static_cast<uint32_t>(value[row]), program.sink.slots - 1));
+    }
+
+    DEVICE_INLINE uint64_t *slot_word(uint32_t slot, uint32_t word) const {
+        return sink_words(program.status) + size_t{slot} * program.sink.words + word;
+    }
+
+    template <bool KEEPS_GREATER> DEVICE_INLINE void write_groups(uint32_t word) const {
         uint64_t run = 0;
 
-        FOR_EACH_ROW {
-            if (live >> row & 1)
-                run = combine_words(KEEPS_GREATER, run, value[row]);
-            if (run != 0 && (row == ROWS - 1 || targets[(row + 1) % ROWS] != targets[row])) {
-                if (targets[row] & BlockGroups::PRIVATE)
+        if (has_one_group(&program.sink)) {
+            FOR_EACH_ROW run = combine_words(KEEPS_GREATER, run, live >> row & 1 ? value[row] : 0);
+            groups.write(groups.place(0), word, KEEPS_GREATER, run);
+        } else if (!groups.has_owners) {
+            FOR_EACH_ROW groups.write(targets[row], word, KEEPS_GREATER,
+                                      live >> row & 1 ? value[row] : 0);
+        } else {
+            /* Neighbours often share a group, and then share one atomic operation. */
+            FOR_EACH_ROW {
+                run = combine_words(KEEPS_GREATER, run, live >> row & 1 ? value[row] : 0);
+                bool ends = row == ROWS - 1 || targets[(row + 1) % ROWS] != targets[row];
+                if (ends && run != 0 && targets[row] & BlockGroups::PRIVATE)
                     groups.write(targets[row] ^ BlockGroups::PRIVATE, word, KEEPS_GREATER, run);
-                else
+                else if (ends)
                     write_shared_word(slot_word(targets[row], word), KEEPS_GREATER, run);
-                run = 0;
+                run = ends ? 0 : run;
             }
         }
     }
 
-    __device__ __forceinline__ uint64_t *slot_word(uint32_t slot, uint32_t word) const {
-        return sink_words(program.status) + size_t{slot} * program.sink.words + word;
-    }
-
-    __device__ __forceinline__ void write(uint32_t word) const {
+    DEVICE_INLINE void write(uint32_t word) const {
         if (program.sink.kind == SINK_ROWS) {
             FOR_EACH_ROW if (live >> row & 1) * slot_word(targets[row], word) = value[row];
         } else if (sink_keeps_greater(&program.sink, word)) {
@@ -227,132 +176,113 @@ struct Thread {
         }
     }
 
-    __device__ __forceinline__ void apply(const Instruction &instruction) {
-        Rows b, c;
+    DEVICE_INLINE void execute(const Instruction &instruction) {
+        const GroupTable &input = program.input;
+        auto is_true = [](int64_t truth) { return truth != 0; };
 
-        fetch(instruction, 1, b);
-        if (opcode_takes_three(instruction.opcode))
-            fetch(instruction, 2, c);
-        fetch(instruction, 0, value);
-#define APPLY_CASE(name, result)                                                               \
-    case OP_##name:                                                                            \
-        FOR_EACH_ROW value[row] = apply_operation(OP_##name, value[row], b[row],               \
-                                                  opcode_takes_three(OP_##name) ? c[row] : 0); \
+        if (instruction.kinds[0] != OPERAND_PREVIOUS && !opcode_reads_input(instruction.opcode))
+            fetch(instruction, 0, value);
+#define APPLY_CASE(name, operands, result) \
+    case OP_##name:                        \
+        apply<OP_##name>(instruction);     \
         break;
-        switch (instruction.opcode) { FOR_EACH_PURE_OPERATION(APPLY_CASE) }
-    }
-
-    __device__ __forceinline__ void consume(const Instruction &instruction) {
-        fetch(instruction, 0, value);
-        if (instruction.opcode == OP_WRITE) {
-            write(instruction.index);
-        } else if (instruction.opcode == OP_FIND_TARGET) {
-            program.sink.kind == SINK_ROWS ? append_rows() : find_groups();
-        } else if (instruction.opcode == OP_FILTER) {
-            live &= nonzero_rows();
-        } else if (instruction.opcode == OP_FAIL_IF) {
-            if (live & nonzero_rows()) {
+        switch (instruction.opcode) {
+            FOR_EACH_PURE_OPERATION(APPLY_CASE)
+        case OP_LOOKUP: {
+            const LookupTable table = load_whole(program.tables + instruction.index);
+            FOR_EACH_ROW value[row] = table_lookup(&table, value[row]);
+        } break;
+        case OP_SEARCH: {
+            const LookupTable table = load_whole(program.tables + instruction.index);
+            FOR_EACH_ROW value[row] = table_search(&table, value[row]);
+        } break;
+        case OP_LOAD:
+        case OP_LOAD_LOCATION:
+        case OP_FILTER_RANGE:
+            load_column(instruction);
+            break;
+        case OP_LOAD_NULL: {
+            uint32_t nulls = rows.nulls(rows.chunk(instruction.index), live);
+            FOR_EACH_ROW value[row] = nulls >> row & 1;
+        } break;
+        case OP_LOAD_WORD:
+            rows.for_each_number(live, [&](int row, size_t at) {
+                value[row] = __ldg(input.words + at * input.words_per_slot + instruction.index);
+            });
+            break;
+        case OP_ROW_NUMBER:
+            rows.for_each_number(
+                live, [&](int row, uint32_t at) { value[row] = int64_t{rows.segment} << 32 | at; });
+            break;
+        case OP_FILTER:
+            live &= rows_where(is_true);
+            break;
+        case OP_FAIL_IF:
+            if (live & rows_where(is_true)) {
                 program.status->failed = true;
                 live = 0;
             }
-        } else {
-            const LookupTable table = program.tables[instruction.index];
-            if (instruction.opcode == OP_LOOKUP) {
-                FOR_EACH_ROW if (live >> row & 1) value[row] = table_lookup(&table, value[row]);
-            } else {
-                FOR_EACH_ROW value[row] = table_search(&table, value[row]);
-            }
+            break;
+        case OP_FIND_TARGET:
+            find_targets();
+            break;
+        case OP_WRITE:
+            write(instruction.index);
+            break;
+        default:
+            __builtin_unreachable();
         }
-    }
-
-    __device__ __forceinline__ void execute(const Instruction &instruction) {
-        if (opcode_is_pure(instruction.opcode))
-            apply(instruction);
-        else if (instruction.opcode == OP_FILTER_RANGE)
-            filter_range(instruction);
-        else if (instruction.opcode >= OP_LOAD && instruction.opcode <= OP_ROW_NUMBER)
-            load(instruction);
-        else
-            consume(instruction);
         if (instruction.target != NO_REGISTER)
-            FOR_EACH_ROW registers[instruction.target * STEP_ROWS + row * BLOCK_SIZE] = value[row];
-    }
-
-    static __device__ __forceinline__ void prefetch(const void *address) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-    }
-
-    /* Loads wait for each other, so the columns of a step are requested a step ahead. */
-    __device__ __forceinline__ void prefetch_step(uint32_t step_first, uint32_t end) const {
-        constexpr uint32_t LINE = 128;
-
-        for (uint32_t used = threadIdx.x / WARP_SIZE; used < program.column_count;
-             used += BLOCK_SIZE / WARP_SIZE) {
-            const Chunk &chunk = chunks[program.columns[used]];
-            uint32_t stop = min(step_first + STEP_ROWS, end) * chunk.width;
-            for (uint32_t byte = step_first * chunk.width + lane_id() * LINE; byte < stop;
-                 byte += WARP_SIZE * LINE)
-                prefetch(static_cast<const char *>(chunk.codes) + byte);
-        }
-    }
-
-    __device__ __forceinline__ void run_task(uint32_t task_first, uint32_t end) {
-        prefetch_step(task_first, end);
-        for (uint32_t step_first = task_first; step_first < end; step_first += STEP_ROWS) {
-            prefetch_step(step_first + STEP_ROWS, end);
-            first = step_first + threadIdx.x * ROWS;
-            live = first < end ? low_bits(min(end - first, ROWS)) : 0;
-            if (live && source_is_partial(&source, segment))
-                keep_served_rows();
-            for (uint32_t at = 0; at < program.length && __any_sync(ALL_LANES, live); at++) {
-                const Instruction instruction = load_instruction(program.code + at);
-                if (live)
-                    execute(instruction);
-            }
-        }
+            store(instruction.target);
     }
 };
+
+static __host__ __device__ size_t queue_size(const Plan &plan) {
+    return plan.filters > 0 ? sizeof(uint16_t) * QUEUE_ROWS * WARPS : 0;
+}
 
 template <bool SPILLS>
 static __global__ void __launch_bounds__(BLOCK_SIZE, GPUAGG_BLOCKS)
     interpret(const __grid_constant__ Program program, const __grid_constant__ Source source,
-              Plan plan) {
+              const Plan plan) {
     extern __shared__ __align__(16) char memory[];
     BlockGroups groups = plan.groups;
     groups.words = reinterpret_cast<uint64_t *>(memory);
     groups.owners =
         reinterpret_cast<uint32_t *>(groups.words + groups.places() * program.sink.words);
-    Chunk *chunks = reinterpret_cast<Chunk *>(memory + groups.size(program.sink));
+    char *queues = memory + groups.size(program.sink);
     int64_t *registers =
-        SPILLS ? plan.spilled_registers + size_t{blockIdx.x} * program.registers * STEP_ROWS
-               : reinterpret_cast<int64_t *>(chunks + plan.chunk_count);
-    Thread thread = {program, source, groups, chunks, registers + threadIdx.x};
-    uint32_t tasks_run = 0;
+        SPILLS ? plan.spilled_registers + size_t{blockIdx.x} * program.registers * REGISTER_WORDS
+               : reinterpret_cast<int64_t *>(queues + queue_size(plan));
+    /* By a shuffle, so that the compiler knows it to be the same in all lanes. */
+    const uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP_SIZE, 0);
+    const uint32_t tasks = source.segment_count * plan.tasks_per_segment;
 
     groups.clear(program.sink);
-    for (uint32_t task = blockIdx.x; task < source.segment_count * plan.tasks_per_segment;
-         task += gridDim.x) {
-        /* Parts of segments vary slowest, so that each block gets as many short last parts. */
-        thread.segment = task % source.segment_count;
-        uint32_t first = task / source.segment_count * TASK_ROWS;
-        uint32_t end = min(first + TASK_ROWS, source_rows(&source, thread.segment));
-        if (first >= end)
-            continue;
+    __syncthreads();
+    for (uint32_t round = 0, task = blockIdx.x * WARPS + warp; task - warp < tasks;
+         task += gridDim.x * WARPS) {
+        uint32_t segment = task / plan.tasks_per_segment,
+                 begin = task % plan.tasks_per_segment * plan.task_rows;
+        bool has_work = task < tasks && !__any_sync(ALL_LANES, stage_is_lost(program.status));
+        WarpRows rows = {program,
+                         source,
+                         reinterpret_cast<uint16_t *>(queues) + warp * QUEUE_ROWS,
+                         segment,
+                         begin,
+                         has_work ? min(begin + plan.task_rows, source_rows(&source, segment)) : 0};
 
-        if (__syncthreads_or(threadIdx.x == 0 && stage_is_lost(program.status)))
-            return;
-        if (threadIdx.x < program.column_count)
-            chunks[program.columns[threadIdx.x]] =
-                source.columns[program.columns[threadIdx.x]][thread.segment];
-        if (threadIdx.x == 0 && source_is_partial(&source, thread.segment))
-            chunks[LOCATION_COLUMN] = source.columns[LOCATION_COLUMN][thread.segment];
-        if (groups.has_owners && ++tasks_run % TASKS_BETWEEN_FLUSHES == 0) {
+        for (uint32_t live; rows.next(plan.filters, live);) {
+            Lane lane = {program, groups, rows, registers + 2 * threadIdx.x, live};
+            for (uint32_t at = plan.filters;
+                 at < program.length && __any_sync(ALL_LANES, lane.live); at++)
+                lane.execute(load_whole(program.code + at));
+        }
+        if (groups.has_owners && ++round % ROUNDS_BETWEEN_FLUSHES == 0) {
             groups.flush(program.sink, program.status);
             groups.clear(program.sink);
+            __syncthreads();
         }
-        __syncthreads();
-        if (!segment_is_excluded(&program, chunks))
-            thread.run_task(first, end);
     }
     groups.flush(program.sink, program.status);
 }
@@ -368,22 +298,30 @@ static size_t allow_all_shared_memory() {
 
 void cuda_run_program(Workspace *workspace, const Program *program, const Source *source) {
     static const size_t shared_limit = allow_all_shared_memory();
-    Plan plan = {BlockGroups::plan(program->sink),
-                 program->column_count ? program->columns[program->column_count - 1] + 1u : 1u,
-                 static_cast<uint32_t>(divide_up(source->max_rows, TASK_ROWS))};
-    size_t tasks = size_t{source->segment_count} * plan.tasks_per_segment;
-    size_t register_size = sizeof(int64_t) * STEP_ROWS * program->registers;
-    size_t shared_size = plan.groups.size(program->sink) + plan.chunk_count * sizeof(Chunk);
+    Plan plan = {BlockGroups::plan(program->sink)};
+
+    if (source->segment_count == 0 || source->max_rows == 0)
+        return;
+    while (plan.filters < program->length &&
+           program->host_code[plan.filters].opcode == OP_FILTER_RANGE)
+        plan.filters++;
+
+    size_t register_size = sizeof(int64_t) * REGISTER_WORDS * program->registers;
+    size_t shared_size = plan.groups.size(program->sink) + queue_size(plan);
     bool spills = shared_size + register_size > shared_limit;
     auto kernel = spills ? interpret<true> : interpret<false>;
     int blocks_each;
-
-    if (tasks == 0)
-        return;
     shared_size += spills ? 0 : register_size;
     check(workspace, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_each, kernel, BLOCK_SIZE,
                                                                    shared_size));
-    size_t blocks = LESSER(tasks, static_cast<size_t>(blocks_each) * multiprocessor_count);
+
+    /* A small source gets short tasks, so that all warps have one. */
+    size_t blocks = static_cast<size_t>(blocks_each) * multiprocessor_count;
+    size_t rows_each = divide_up(size_t{source->segment_count} * source->max_rows, blocks * WARPS);
+    plan.task_rows = LESSER(round_up(rows_each, STEP_ROWS), MAX_TASK_ROWS);
+    plan.tasks_per_segment = divide_up(source->max_rows, plan.task_rows);
+    blocks =
+        LESSER(blocks, divide_up(size_t{source->segment_count} * plan.tasks_per_segment, WARPS));
     if (spills)
         plan.spilled_registers =
             static_cast<int64_t *>(workspace->allocate(workspace, blocks * register_size));

@@ -58,46 +58,48 @@ SHARED_INLINE uint64_t mix_bits(uint64_t value) {
 }
 
 #define FOR_EACH_PURE_OPERATION(X)                                               \
-    X(ADD, WRAPPING(a, +, b))                                                    \
-    X(SUBTRACT, WRAPPING(a, -, b))                                               \
-    X(MULTIPLY, WRAPPING(a, *, b))                                               \
-    X(DIVIDE, truncated_quotient(a, b))                                          \
-    X(FLOOR_DIVIDE, floored_quotient(a, b))                                      \
-    X(FLOOR_DIVIDE_SMALL, integer_part(floor((double)a / (double)b)))            \
-    X(ADD_OVERFLOWS, ((a ^ WRAPPING(a, +, b)) & (b ^ WRAPPING(a, +, b))) < 0)    \
-    X(SUBTRACT_OVERFLOWS, ((a ^ b) & (a ^ WRAPPING(a, -, b))) < 0)               \
-    X(MULTIPLY_OVERFLOWS, product_overflows(a, b))                               \
-    X(AND, (a & b))                                                              \
-    X(OR, a | b)                                                                 \
-    X(XOR, a ^ b)                                                                \
-    X(SHIFT_RIGHT, a >> (b & 63))                                                \
-    X(MIN, LESSER(a, b))                                                         \
-    X(MAX, GREATER(a, b))                                                        \
-    X(LESS, a < b)                                                               \
-    X(EQUAL, a == b)                                                             \
-    X(IN_RANGE, (a >= b) & (a <= c))                                             \
-    X(SELECT, a ? b : c)                                                         \
-    X(HASH, (int64_t)(mix_bits(a) >> 32))                                        \
-    X(MONTH_OF_DAY, month_of_day(a))                                             \
-    X(FIRST_DAY_OF_MONTH, first_day_of_month(a))                                 \
-    X(FLOAT_ADD, FLOAT_RESULT(AS_FLOAT(a) + AS_FLOAT(b)))                        \
-    X(FLOAT_SUBTRACT, FLOAT_RESULT(AS_FLOAT(a) - AS_FLOAT(b)))                   \
-    X(FLOAT_MULTIPLY, FLOAT_RESULT(AS_FLOAT(a) * AS_FLOAT(b)))                   \
-    X(FLOAT_DIVIDE, FLOAT_RESULT(AS_FLOAT(a) / AS_FLOAT(b)))                     \
-    X(FLOAT_SQUARE_ERROR,                                                        \
+    X(ADD, 2, WRAPPING(a, +, b))                                                 \
+    X(SUBTRACT, 2, WRAPPING(a, -, b))                                            \
+    X(SUBTRACT_FROM, 2, WRAPPING(b, -, a))                                       \
+    X(MULTIPLY, 2, WRAPPING(a, *, b))                                            \
+    X(DIVIDE, 2, truncated_quotient(a, b))                                       \
+    X(FLOOR_DIVIDE, 2, floored_quotient(a, b))                                   \
+    X(FLOOR_DIVIDE_SMALL, 2, integer_part(floor((double)a / (double)b)))         \
+    X(ADD_OVERFLOWS, 2, ((a ^ WRAPPING(a, +, b)) & (b ^ WRAPPING(a, +, b))) < 0) \
+    X(SUBTRACT_OVERFLOWS, 2, ((a ^ b) & (a ^ WRAPPING(a, -, b))) < 0)            \
+    X(MULTIPLY_OVERFLOWS, 2, product_overflows(a, b))                            \
+    X(AND, 2, (a & b))                                                           \
+    X(OR, 2, a | b)                                                              \
+    X(XOR, 2, a ^ b)                                                             \
+    X(SHIFT_RIGHT, 2, a >> (b & 63))                                             \
+    X(BIT_OF, 2, b >> (a & 63) & 1)                                              \
+    X(MIN, 2, LESSER(a, b))                                                      \
+    X(MAX, 2, GREATER(a, b))                                                     \
+    X(LESS, 2, a < b)                                                            \
+    X(EQUAL, 2, a == b)                                                          \
+    X(IN_RANGE, 3, (a >= b) & (a <= c))                                          \
+    X(SELECT, 3, a ? b : c)                                                      \
+    X(HASH, 1, (int64_t)(mix_bits(a) >> 32))                                     \
+    X(MONTH_OF_DAY, 1, month_of_day(a))                                          \
+    X(FIRST_DAY_OF_MONTH, 1, first_day_of_month(a))                              \
+    X(FLOAT_ADD, 2, FLOAT_RESULT(AS_FLOAT(a) + AS_FLOAT(b)))                     \
+    X(FLOAT_SUBTRACT, 2, FLOAT_RESULT(AS_FLOAT(a) - AS_FLOAT(b)))                \
+    X(FLOAT_MULTIPLY, 2, FLOAT_RESULT(AS_FLOAT(a) * AS_FLOAT(b)))                \
+    X(FLOAT_DIVIDE, 2, FLOAT_RESULT(AS_FLOAT(a) / AS_FLOAT(b)))                  \
+    X(FLOAT_SQUARE_ERROR, 1,                                                     \
       FLOAT_RESULT(fma(AS_FLOAT(a), AS_FLOAT(a), -(AS_FLOAT(a) * AS_FLOAT(a))))) \
-    X(FLOAT_NEAREST, FLOAT_RESULT(rint(AS_FLOAT(a))))                            \
-    X(FLOAT_FLOOR, FLOAT_RESULT(floor(AS_FLOAT(a))))                             \
-    X(FLOAT_CEILING, FLOAT_RESULT(ceil(AS_FLOAT(a))))                            \
-    X(FLOAT_TRUNCATE, FLOAT_RESULT(trunc(AS_FLOAT(a))))                          \
-    X(FLOAT_LIMB, float_limb(a, b, c))                                           \
-    X(FLOAT_TO_REAL, FLOAT_RESULT((float)AS_FLOAT(a)))                           \
-    X(FLOAT_TO_INTEGER, integer_part(AS_FLOAT(a)))                               \
-    X(INTEGER_TO_FLOAT, FLOAT_RESULT((double)a))                                 \
-    X(INTEGER_TO_REAL, FLOAT_RESULT((float)a))                                   \
-    X(WIDEN_REAL, FLOAT_RESULT(ordered_to_float32(a)))
+    X(FLOAT_NEAREST, 1, FLOAT_RESULT(rint(AS_FLOAT(a))))                         \
+    X(FLOAT_FLOOR, 1, FLOAT_RESULT(floor(AS_FLOAT(a))))                          \
+    X(FLOAT_CEILING, 1, FLOAT_RESULT(ceil(AS_FLOAT(a))))                         \
+    X(FLOAT_TRUNCATE, 1, FLOAT_RESULT(trunc(AS_FLOAT(a))))                       \
+    X(FLOAT_LIMB, 3, float_limb(a, b, c))                                        \
+    X(FLOAT_TO_REAL, 1, FLOAT_RESULT((float)AS_FLOAT(a)))                        \
+    X(FLOAT_TO_INTEGER, 1, integer_part(AS_FLOAT(a)))                            \
+    X(INTEGER_TO_FLOAT, 1, FLOAT_RESULT((double)a))                              \
+    X(INTEGER_TO_REAL, 1, FLOAT_RESULT((float)a))                                \
+    X(WIDEN_REAL, 1, FLOAT_RESULT(ordered_to_float32(a)))
 
-#define OPCODE_CONSTANT(name, result) OP_##name,
+#define OPCODE_CONSTANT(name, operands, result) OP_##name,
 
 typedef enum Opcode {
     FOR_EACH_PURE_OPERATION(OPCODE_CONSTANT)
@@ -121,20 +123,24 @@ typedef enum Opcode {
     OPCODE_COUNT
 } Opcode;
 
-SHARED_INLINE bool opcode_is_pure(int opcode) {
-    return opcode < OP_LOOKUP;
+#define COUNT_CASE(name, operands, result) opcode == OP_##name ? (operands):
+
+/* Of a pure operation. */
+SHARED_INLINE int opcode_operand_count(int opcode) {
+    return FOR_EACH_PURE_OPERATION(COUNT_CASE) 0;
 }
 
-SHARED_INLINE bool opcode_takes_three(int opcode) {
-    return opcode == OP_IN_RANGE || opcode == OP_SELECT || opcode == OP_FLOAT_LIMB;
+/* Its operands, if any, are constants. */
+SHARED_INLINE bool opcode_reads_input(int opcode) {
+    return (opcode >= OP_LOAD && opcode <= OP_ROW_NUMBER) || opcode == OP_FILTER_RANGE;
 }
 
 SHARED_INLINE bool opcode_has_result(int opcode) {
     return opcode < OP_FILTER;
 }
 
-#define PURE_CASE(name, result) \
-    case OP_##name:             \
+#define PURE_CASE(name, operands, result) \
+    case OP_##name:                       \
         return result;
 
 SHARED_INLINE int64_t apply_operation(int opcode, int64_t a, int64_t b, int64_t c) {

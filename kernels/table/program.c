@@ -8,7 +8,7 @@ static bool operands_are_sound(const Program *program, const Instruction *instru
         int kind = instruction->kinds[operand];
         if (kind == OPERAND_REGISTER
                 ? (uint64_t)instruction->operands[operand] >= program->registers
-            : kind == OPERAND_PREVIOUS ? !follows_result
+            : kind == OPERAND_PREVIOUS ? !follows_result || operand > 0
                                        : kind != OPERAND_CONSTANT)
             return false;
     }

@@ -16,7 +16,7 @@
 typedef enum OperandKind {
     OPERAND_CONSTANT,
     OPERAND_REGISTER,
-    OPERAND_PREVIOUS, /* the result of the instruction just before, which then needs no register */
+    OPERAND_PREVIOUS, /* only first: the latest result, which then needs no register */
 } OperandKind;
 
 typedef struct Instruction {
@@ -134,7 +134,7 @@ SHARED_INLINE bool location_is_served(const Source *source, const Chunk *chunk, 
 SHARED_INLINE uint32_t source_rows(const Source *source, uint32_t segment) {
     if (source->uses && source->uses[segment] == SEGMENT_UNUSED)
         return 0;
-    return source->rows ? source->rows[segment] : source->max_rows;
+    return source->rows ? LESSER(source->rows[segment], source->max_rows) : source->max_rows;
 }
 
 SHARED_INLINE bool source_is_partial(const Source *source, uint32_t segment) {

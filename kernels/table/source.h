@@ -38,7 +38,7 @@ typedef enum SegmentUse {
 /* The struct is in host memory. What it points to is readable by the engine that runs. */
 typedef struct Source {
     uint32_t segment_count;
-    uint32_t max_rows;                      /* in one segment */
+    uint32_t max_rows;                      /* that are read of one segment */
     const uint32_t *rows;                   /* by segment */
     const uint8_t *uses;                    /* a SegmentUse by segment; NULL if all are whole */
     const uint64_t *served_blocks;          /* a bit by block number, if a segment is partial */

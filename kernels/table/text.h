@@ -3,79 +3,36 @@
 
 #include "kernels/table/source.h"
 
-#define MAX_PATTERN_LENGTH 500
-
-/* A pattern's other tokens are bytes. */
-#define ANY_CHARACTER 256
-#define ANY_STRING 257
+/* Bytes and underscores; a percent sign does not count. */
+#define MAX_PATTERN_STEPS 63
 
 typedef enum TextFunctionKind {
-    TEXT_LIKE, /* gives a bit */
-    TEXT_LENGTH,
+    TEXT_LIKE,       /* gives a bit */
+    TEXT_CHARACTERS, /* of UTF-8 */
+    TEXT_BYTES,
 } TextFunctionKind;
 
-struct TextFunction {
+/*
+ * A pattern runs as an automaton without branches. Bit n of its state says that the text so far
+ * can match the pattern's first n steps.
+ */
+typedef struct TextFunction {
     TextFunctionKind kind;
-    bool is_utf8;     /* else a byte is a character */
-    bool folds_ascii; /* the pattern is then in lower case */
-    uint16_t length;
-    uint16_t pattern[MAX_PATTERN_LENGTH];
-};
-typedef struct TextFunction TextFunction;
+    uint32_t steps;
+    uint64_t reached_by[256];  /* the steps that a byte can take */
+    uint64_t stay_on_any;      /* those that a percent sign follows */
+    uint64_t stay_on_trailing; /* those, and the underscores, which take a whole UTF-8 character */
+    uint32_t literal_length;   /* of bytes that each match contains; may be 0 */
+    uint8_t literal[MAX_PATTERN_STEPS];
+} TextFunction;
 
-SHARED_INLINE bool continues_character(const TextFunction *function, uint8_t byte) {
-    return function->is_utf8 && (byte & 0xc0) == 0x80;
+SHARED_INLINE bool is_trailing_byte(uint32_t byte) {
+    return (byte & 0xc0) == 0x80;
 }
 
-SHARED_INLINE int32_t text_length(const TextFunction *function, const uint8_t *text,
-                                  uint32_t size) {
-    uint32_t length = size;
-    for (uint32_t at = 0; at < size && function->is_utf8; at++)
-        length -= continues_character(function, text[at]);
-    return (int32_t)length;
-}
-
-/* On a mismatch, only the latest ANY_STRING needs to take more. */
-SHARED_INLINE bool text_is_like(const TextFunction *function, const uint8_t *text, uint32_t size) {
-    uint32_t at = 0, token = 0, resume_at = 0, resume_token = 0;
-
-    while (at < size) {
-        uint32_t wanted = token < function->length ? function->pattern[token] : UINT32_MAX;
-        uint32_t byte = text[at];
-
-        if (function->folds_ascii && byte - 'A' < 26)
-            byte += 'a' - 'A';
-        if (wanted == byte) {
-            at++;
-            token++;
-        } else if (wanted == ANY_STRING) {
-            if (++token == function->length)
-                return true;
-            resume_token = token;
-            resume_at = at;
-        } else if (wanted == ANY_CHARACTER && !continues_character(function, (uint8_t)byte)) {
-            for (at++, token++; at < size && continues_character(function, text[at]);)
-                at++;
-        } else if (resume_token > 0) {
-            token = resume_token;
-            at = ++resume_at;
-        } else {
-            return false;
-        }
-    }
-    while (token < function->length && function->pattern[token] == ANY_STRING)
-        token++;
-    return token == function->length;
-}
-
-SHARED_INLINE int32_t apply_text_function(const TextFunction *function, const DictionaryPage *page,
-                                          uint32_t entry) {
-    const uint8_t *text = page->bytes + page->offsets[entry];
-    uint32_t size = page->offsets[entry + 1] - page->offsets[entry];
-
-    return function->kind == TEXT_LIKE ? text_is_like(function, text, size)
-                                       : text_length(function, text, size);
-}
+/* A macro, so that the state can be narrow where the pattern is short. */
+#define PATTERN_STEP(state, byte, reached, on_any, on_trailing) \
+    (((state) << 1 & (reached)) | ((state) & (is_trailing_byte(byte) ? (on_trailing) : (on_any))))
 
 SHARED_INLINE size_t text_results_size(const TextFunction *function, uint32_t count) {
     return function->kind == TEXT_LIKE ? validity_size(count) : count * sizeof(int32_t);

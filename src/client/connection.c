@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -19,9 +20,12 @@
 /* Time enough for a supervisor that another backend launched to start listening. */
 #define BRIEF_TIMEOUT_MS 100
 #define RETRY_AFTER_MS 1000
+/* Waking a sleeping core can take longer than the GPU takes for a query. */
+#define POLLING_NS 1000000
 #define NO_DEADLINE INT64_MAX
 
 Connection connection = {.socket = -1};
+static int64 polls_until;
 
 static bool fail(const char *detail) {
     strlcpy(connection.detail, detail, sizeof connection.detail);
@@ -169,16 +173,25 @@ static void lose_engine(void) {
 }
 
 bool connection_send(const Request *request) {
+    /* Work on the CPU needs this core. */
+    polls_until = request->place == PLACE_DEVICE ? clock_ns() + POLLING_NS : 0;
     /* So few messages are ever in flight that the socket always has room. */
     if (send(connection.socket, request, sizeof *request, MSG_NOSIGNAL) != sizeof *request)
         lose_engine();
     return connection.socket >= 0;
 }
 
+static ssize_t receive_reply(struct msghdr *message) {
+    for (ssize_t size; clock_ns() < polls_until; sched_yield())
+        if ((size = recvmsg(connection.socket, message, 0)) >= 0 || errno != EAGAIN)
+            return size;
+    return receive(message, NO_DEADLINE);
+}
+
 Status connection_receive(Reply *reply) {
     struct msghdr message = {.msg_iov = &(struct iovec){reply, sizeof *reply}, .msg_iovlen = 1};
 
-    if (receive(&message, NO_DEADLINE) != sizeof *reply) {
+    if (receive_reply(&message) != sizeof *reply) {
         lose_engine();
         return STATUS_UNAVAILABLE;
     }

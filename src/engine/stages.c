@@ -35,8 +35,9 @@ static LookupTable make_table(const Stage *stage, Part message, const char *sent
     }
 
     const TextFunction *function = message_part(stage, message, spec.offset, sizeof *function);
-    require(stage->session,
-            (unsigned)function->kind <= TEXT_LENGTH && function->length <= MAX_PATTERN_LENGTH);
+    require(stage->session, (unsigned)function->kind <= TEXT_BYTES &&
+                                function->steps <= MAX_PATTERN_STEPS &&
+                                function->literal_length <= MAX_PATTERN_STEPS);
     const DictionaryPage *pages =
         scan_dictionary(stage->session, stage->scan, spec.column, spec.count);
     return (LookupTable){
@@ -94,6 +95,8 @@ static void find_sources(Stage *stage) {
         if (needed[column])
             program->columns[program->column_count++] = (uint8_t)column;
     stage->source_count = scan_sources(stage->session, stage->scan, needed, stage->sources);
+    for (Source *source = stage->sources; source < stage->sources + stage->source_count; source++)
+        source->max_rows = divide_up(source->max_rows, (size_t)1 << stage->header.sampling % 32);
 }
 
 static void run_once(Stage *stage) {

@@ -11,7 +11,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
+
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -117,6 +117,18 @@ static void end(CustomScanState *node) {
     table_close(state->relation, NoLock);
 }
 
+/* These expressions are not the plan's, so they are shown against the table alone. */
+static Node *for_display(Node *node, void *unused) {
+    node = expression_tree_mutator(node, for_display, NULL);
+    if (node && IsA(node, Var)) {
+        ((Var *)node)->varno = 1;
+        ((Var *)node)->varnosyn = 0;
+    } else if (node && IsA(node, Param)) {
+        ((Param *)node)->paramkind = PARAM_EXTERN;
+    }
+    return node;
+}
+
 static void explain_expressions(const char *label, List *exprs, Relation relation,
                                 ExplainState *explain) {
     List *context =
@@ -124,12 +136,7 @@ static void explain_expressions(const char *label, List *exprs, Relation relatio
     List *texts = NIL;
     ListCell *cell;
 
-    exprs = copyObject(exprs);
-    foreach (cell, pull_var_clause((Node *)exprs, 0)) {
-        lfirst_node(Var, cell)->varno = 1;
-        lfirst_node(Var, cell)->varnosyn = 0;
-    }
-    foreach (cell, exprs)
+    foreach (cell, (List *)for_display((Node *)exprs, NULL))
         texts = lappend(texts, deparse_expression(lfirst(cell), context, false, false));
     if (texts)
         ExplainPropertyList(label, texts, explain);

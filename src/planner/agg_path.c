@@ -51,8 +51,8 @@ static const char *read_query(Proposal *proposal, PathTarget *target, bool is_di
     Offload *offload = &proposal->offload;
     ListCell *cell;
 
-    if (is_distinct ? query->hasDistinctOn || query->hasTargetSRFs : query->groupingSets != NIL)
-        return "the query has grouping sets, DISTINCT ON or a set-returning function";
+    if (is_distinct && (query->hasDistinctOn || query->hasTargetSRFs))
+        return "the query has DISTINCT ON, or DISTINCT over a set-returning function";
     foreach (cell, is_distinct ? query->distinctClause : query->groupClause) {
         SortGroupClause *clause = lfirst(cell);
         Node *key = get_sortgroupclause_expr(clause, root->processed_tlist);
@@ -95,8 +95,10 @@ const char *offer_gpu_agg(Proposal *proposal, RelOptInfo *output, bool is_distin
     Path *fallback = copy_for_fallback(linitial(output->pathlist));
     QualCost having;
 
+    if (!is_distinct && proposal->root->parse->groupingSets)
+        return "the query has grouping sets";
     if (!fallback)
-        return "PostgreSQL's plan is of a special kind";
+        return "PostgreSQL answers it from an index, or without reading the table";
     const char *reason = read_query(proposal, fallback->pathtarget, is_distinct);
     if (reason || (reason = offload_check(offload, proposal->relation, &proposal->needs)))
         return reason;

@@ -57,5 +57,11 @@ typedef struct SortKey {
     bool is_descending, nulls_first;
 } SortKey;
 
-/* Keeps at least the stage's first `limit` rows in that order, and their ties; mostly few more. */
-void keep_best_rows(Translator *translator, List *sort_keys, int64 limit);
+/*
+ * Keeps at least the stage's first `limit` rows in that order, and their ties. Returns their score,
+ * which is higher for an earlier row; or a constant, if it kept all rows.
+ */
+Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit);
+
+/* Turns pairs of a word and a score into the words of the best and their ties. Returns how many. */
+uint64 keep_best_scored(uint64 *rows, uint64 count, int64 limit);

@@ -7,12 +7,13 @@
 #include "src/translator/translator.h"
 
 #define BUCKETS 64
+#define MAX_TERM_SIZE_OVER_REGISTERS 4
 
 /* An instruction whose register operands are still the numbers of other drafts. */
 typedef struct Draft {
     Instruction instruction;
     Term *term;
-    int number, last_use;
+    int number, last_use; /* of its register; 0 if it needs none */
     struct Draft *next_in_bucket;
 } Draft;
 
@@ -34,15 +35,29 @@ static int table_index(Compiler *compiler, const TermTable *table) {
     return list_length(compiler->tables) - 1;
 }
 
+static Draft *find_draft(Compiler *compiler, Term *term) {
+    Draft *draft = compiler->buckets[term->hash % BUCKETS];
+
+    while (draft && !terms_equal(draft->term, term))
+        draft = draft->next_in_bucket;
+    return draft;
+}
+
 static Draft *draft_of(Compiler *compiler, Term *term) {
-    Draft **bucket = &compiler->buckets[term->hash % BUCKETS];
+    Draft *draft = find_draft(compiler, term), **bucket = &compiler->buckets[term->hash % BUCKETS];
+    Term *a = term->operands[0], *b = term->operands[1];
 
-    for (Draft *draft = *bucket; draft; draft = draft->next_in_bucket)
-        if (terms_equal(draft->term, term))
-            return draft;
-
-    Draft *draft = add_draft(compiler, term->opcode, term->operands,
-                             term->table ? table_index(compiler, term->table) : term->index);
+    if (draft)
+        return draft;
+    /* The first operand is the cheap one if it is the latest result. */
+    bool can_swap = term->opcode == OP_SUBTRACT || is_commutative(term->opcode);
+    if (can_swap && !is_constant(b) &&
+        (is_constant(a) || find_draft(compiler, a) || a->size < b->size))
+        draft = add_draft(compiler, term->opcode == OP_SUBTRACT ? OP_SUBTRACT_FROM : term->opcode,
+                          (Term *[3]){b, a}, 0);
+    else
+        draft = add_draft(compiler, term->opcode, term->operands,
+                          term->table ? table_index(compiler, term->table) : term->index);
     draft->term = term;
     draft->next_in_bucket = *bucket;
     return *bucket = draft;
@@ -54,20 +69,25 @@ static Draft *add_draft(Compiler *compiler, int opcode, Term *const *operands, i
 
     check_stack_depth();
     *instruction = (Instruction){.opcode = opcode, .target = NO_REGISTER, .index = index};
-    for (int operand = 0; operand < 3 && operands[operand]; operand++)
-        if (is_constant(operands[operand]))
+    /* The first comes last, unless it is long: the others' registers would be held meanwhile. */
+    if (operands[0] && operands[0]->size > MAX_TERM_SIZE_OVER_REGISTERS)
+        draft_of(compiler, operands[0]);
+    for (int operand = 3; operand-- > 0;)
+        if (operands[operand] && is_constant(operands[operand]))
             instruction->operands[operand] = operands[operand]->low;
-        else
+        else if (operands[operand])
             inputs[operand] = draft_of(compiler, operands[operand]);
 
-    draft->last_use = draft->number = list_length(compiler->drafts);
-    for (int operand = 0; operand < 3; operand++)
-        if (inputs[operand]) {
-            instruction->kinds[operand] =
-                inputs[operand]->number == draft->number - 1 ? OPERAND_PREVIOUS : OPERAND_REGISTER;
-            instruction->operands[operand] = inputs[operand]->number;
+    draft->number = list_length(compiler->drafts);
+    for (int operand = 0; operand < 3; operand++) {
+        if (!inputs[operand])
+            continue;
+        bool is_latest = operand == 0 && inputs[0]->number == draft->number - 1;
+        instruction->kinds[operand] = is_latest ? OPERAND_PREVIOUS : OPERAND_REGISTER;
+        instruction->operands[operand] = inputs[operand]->number;
+        if (!is_latest)
             inputs[operand]->last_use = draft->number;
-        }
+    }
     if (draft->number == MAX_INSTRUCTIONS)
         decline(compiler->translator, "the query is too long");
     compiler->drafts = lappend(compiler->drafts, draft);
@@ -103,7 +123,7 @@ static uint32 assign_registers(Compiler *compiler, uint32 reserved) {
                 instruction->operands[operand] =
                     ((Draft *)list_nth(compiler->drafts, (int)instruction->operands[operand]))
                         ->instruction.target;
-        if (draft->last_use <= draft->number + 1)
+        if (draft->last_use == 0)
             continue;
         while (chosen < count && busy_until[chosen] > draft->number)
             chosen++;

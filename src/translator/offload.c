@@ -107,9 +107,12 @@ static const char *find_columns(const Offload *offload, Relation relation, Offlo
 static void find_locations(Translator *translator, const Offload *offload, OffloadResult *result) {
     Term *location = term_input(OP_LOAD_LOCATION, LOCATION_COLUMN, NULL, 0, INT64_MAX);
 
-    keep_best_rows(translator, offload->sort_keys, offload->limit);
-    Answer answer =
-        stage_fetch(translator, translator->stage, list_make1(location), 1, offload->estimate.rows);
+    Term *score = keep_best_rows(translator, offload->sort_keys, offload->limit);
+    List *terms = is_constant(score) ? list_make1(location) : list_make2(location, score);
+    Answer answer = stage_fetch(translator, translator->stage, terms, 1, offload->estimate.rows);
+
+    if (!is_constant(score))
+        answer.count = keep_best_scored(answer.words, answer.count, offload->limit);
     result->rows = (GroupRows){answer.count, answer.words, 1};
 }
 

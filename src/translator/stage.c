@@ -49,7 +49,7 @@ Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *si
         return (Answer){0};
 
     StageHeader header = {translator->scan->id, .input_words = stage->input_words, .sink = *sink,
-                          .keeps_groups = keeps_groups};
+                          .keeps_groups = keeps_groups, .sampling = stage->sampling};
     Part message = compile_stage(translator, stage, header);
     require_done(translator, transfer_message(REQUEST_STAGES, translator->place, message, &answer));
     pfree(message.data);

@@ -8,10 +8,13 @@ static Term *make_term(Term term) {
     Term *made = palloc(sizeof *made);
     uint64 hash = term.low;
 
+    term.size = !is_constant(&term);
     if (!is_constant(&term)) {
         hash = mix_bits((uint64)term.opcode << 32 | term.index) + (uintptr_t)term.table;
-        for (int operand = 0; operand < 3 && term.operands[operand]; operand++)
+        for (int operand = 0; operand < 3 && term.operands[operand]; operand++) {
             hash = mix_bits(hash) + term.operands[operand]->hash;
+            term.size = Min(term.size + term.operands[operand]->size, MAX_INSTRUCTIONS);
+        }
     }
     *made = term;
     made->hash = (uint32)(mix_bits(hash) >> 32);
@@ -160,6 +163,7 @@ static void find_bounds(Term *term) {
     case OP_EQUAL:
         set_bounds(term, 0, a->low <= b->high && b->low <= a->high);
         break;
+    case OP_BIT_OF:
     case OP_IN_RANGE:
     case OP_ADD_OVERFLOWS:
     case OP_SUBTRACT_OVERFLOWS:
@@ -204,7 +208,7 @@ static Term *simplify(int opcode, Term *a, Term *b, Term *c) {
     }
 }
 
-static bool is_commutative(int opcode) {
+bool is_commutative(int opcode) {
     return opcode == OP_ADD || opcode == OP_MULTIPLY || opcode == OP_AND || opcode == OP_OR ||
            opcode == OP_MIN || opcode == OP_MAX || opcode == OP_EQUAL;
 }

@@ -25,6 +25,7 @@ typedef struct Term {
     const TermTable *table;
     int64 low, high;
     bool is_monotonic; /* it never falls as the first operand rises; the others are constant */
+    int size;          /* in operations, roughly; 0 for a constant */
     uint32 hash;
     struct Term *twin; /* one that is known to be equal */
 } Term;
@@ -54,6 +55,7 @@ Term *term_apply(int opcode, Term *a, Term *b, Term *c);
 Term *term_assume(Term *term, int64 low, int64 high);
 
 bool terms_equal(Term *a, Term *b);
+bool is_commutative(int opcode);
 
 /* The bounds of a sum, difference or product if it did not wrap. */
 void exact_bounds(int opcode, const Term *a, const Term *b, __int128 *low, __int128 *high);

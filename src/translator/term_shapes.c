@@ -21,11 +21,24 @@ static __int128 first_reaching(const Term *term, __int128 value) {
     return low;
 }
 
+/* A constant less something, without wrapping. */
+static bool is_distance_below(const Term *term) {
+    __int128 low, high;
+
+    if (term->opcode != OP_SUBTRACT || !is_constant(term->operands[0]))
+        return false;
+    exact_bounds(OP_SUBTRACT, term->operands[0], term->operands[1], &low, &high);
+    return low >= INT64_MIN && high <= INT64_MAX;
+}
+
 Term *in_range(Term *term, int64 low, int64 high) {
     if (low > high || low > term->high || high < term->low)
         return constant(false);
     if (low <= term->low && term->high <= high)
         return constant(true);
+    if (is_distance_below(term))
+        return in_range(term->operands[1], term->operands[0]->low - Min(high, term->high),
+                        term->operands[0]->low - Max(low, term->low));
     if (!term->is_monotonic)
         return term_apply(OP_IN_RANGE, term, constant(low), constant(high));
 
@@ -126,7 +139,7 @@ Term *look_up(const int64 *entries, uint32 count, Term *place) {
         bits |= (uint64)(entries[entry] & 1) << entry % 64;
     }
     if (low == 0 && high == 1 && count <= 64)
-        return with_constant(OP_AND, binary(OP_SHIFT_RIGHT, constant((int64)bits), place), 1);
+        return with_constant(OP_BIT_OF, place, (int64)bits);
     return term_from_table(OP_LOOKUP, make_table(entries, count), place, low, high);
 }
 

@@ -79,48 +79,65 @@ static Term *map_dictionary(Translator *translator, const Value *column,
                             : constant(0);
 }
 
-static TextFunction *make_text_function(TextFunctionKind kind, bool counts_characters) {
-    TextFunction *function = palloc0(sizeof *function);
+static void add_step(TextFunction *function, int byte, bool folds) {
+    uint64 step = (uint64)1 << ++function->steps;
+    bool is_utf8 = GetDatabaseEncoding() == PG_UTF8;
 
-    function->kind = kind;
-    function->is_utf8 = counts_characters && GetDatabaseEncoding() == PG_UTF8;
-    return function;
+    if (byte >= 0) {
+        function->reached_by[folds ? pg_ascii_tolower(byte) : byte] |= step;
+        function->reached_by[folds ? pg_ascii_toupper(byte) : byte] |= step;
+        return;
+    }
+    for (byte = 0; byte <= PG_UINT8_MAX; byte++)
+        function->reached_by[byte] |= is_utf8 && is_trailing_byte(byte) ? 0 : step;
+    function->stay_on_trailing |= is_utf8 ? step : 0;
 }
 
 /* Returns false for a pattern that is too long, or that may raise an error. */
-static bool read_pattern(TextFunction *function, const text *pattern, bool is_prefix) {
+static bool read_pattern(TextFunction *function, const text *pattern, bool is_prefix, bool folds) {
     const uint8 *next = (const uint8 *)VARDATA_ANY(pattern),
                 *end = next + VARSIZE_ANY_EXHDR(pattern);
+    uint8 literal[MAX_PATTERN_STEPS];
+    uint32 length = 0;
 
-    if (end - next >= MAX_PATTERN_LENGTH)
-        return false;
     while (next < end) {
         bool is_escaped = !is_prefix && *next == '\\';
-        if (is_escaped && ++next == end)
+        if ((is_escaped && ++next == end) || function->steps == MAX_PATTERN_STEPS)
             return false;
         uint8 byte = *next++;
         bool is_literal = is_prefix || is_escaped || (byte != '%' && byte != '_');
-        if (function->folds_ascii)
-            byte = pg_ascii_tolower(byte);
-        function->pattern[function->length++] = is_literal    ? byte
-                                                : byte == '%' ? ANY_STRING
-                                                              : ANY_CHARACTER;
+
+        if (is_literal || byte == '_')
+            add_step(function, is_literal ? byte : -1, folds);
+        else
+            function->stay_on_any |= (uint64)1 << function->steps;
+        literal[length] = byte;
+        length = is_literal && !folds ? length + 1 : 0;
+        if (length > function->literal_length)
+            memcpy(function->literal, literal, function->literal_length = length);
     }
-    if (is_prefix)
-        function->pattern[function->length++] = ANY_STRING;
+    function->stay_on_any |= (uint64)is_prefix << function->steps;
+    function->stay_on_trailing |= function->stay_on_any;
     return true;
+}
+
+static TextFunction *make_text_function(TextFunctionKind kind) {
+    TextFunction *function = palloc0(sizeof *function);
+    function->kind = kind;
+    return function;
 }
 
 static bool translate_like(Translator *translator, Var *var, Expr *pattern, Oid function_oid,
                            Oid collation, bool folds, Value *result) {
-    TextFunction *function = make_text_function(TEXT_LIKE, true);
+    TextFunction *function = make_text_function(TEXT_LIKE);
     bool is_null;
 
     if (!is_deterministic(collation) || (folds && !collation_has_c_ctype(collation)))
         return false;
-    function->folds_ascii = folds;
+
     Datum source = evaluate_now(translator, pattern, &is_null);
-    if (!is_null && !read_pattern(function, DatumGetTextPP(source), function_oid == F_STARTS_WITH))
+    if (!is_null &&
+        !read_pattern(function, DatumGetTextPP(source), function_oid == F_STARTS_WITH, folds))
         return false;
 
     Value column = translate_expr(translator, (Expr *)var);
@@ -132,10 +149,13 @@ static bool translate_like(Translator *translator, Var *var, Expr *pattern, Oid 
 
 static Value translate_length(Translator *translator, Var *var, bool counts_characters) {
     Value column = translate_expr(translator, (Expr *)var);
-    Value length =
-        plain_value(INT4OID, map_dictionary(translator, &column,
-                                            make_text_function(TEXT_LENGTH, counts_characters),
-                                            PG_INT32_MAX / 2));
+    Value length = plain_value(
+        INT4OID,
+        map_dictionary(translator, &column,
+                       make_text_function(counts_characters && GetDatabaseEncoding() == PG_UTF8
+                                              ? TEXT_CHARACTERS
+                                              : TEXT_BYTES),
+                       PG_INT32_MAX / 2));
     length.null = column.null;
     return length;
 }

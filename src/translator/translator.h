@@ -40,6 +40,7 @@ typedef struct Stage {
     List *statements;
     uint32 input_words; /* 0 if it reads the table */
     uint64 rows;        /* at most; 0 once a condition is known to be false */
+    int sampling;       /* as in StageHeader */
 } Stage;
 
 typedef struct Labels Labels;
