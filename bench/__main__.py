@@ -7,14 +7,16 @@ import shutil
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from bench import functions, report, tables, targets
 from bench.cases import CASES
-from bench.lineitem import QUERIES
 from bench.machine import MEMORY
+from bench.workload import WORKLOADS
 
 SUITES = {"functions": functions.run, "targets": targets.run, "tables": tables.run}
 ELEMENTS = (10, 10_000, 1_000_000, 10_000_000, 125_000_000)
+QUERIES = [name for workload in WORKLOADS.values() for name in workload.queries]
 MEMORY_PER_ELEMENT = 128  # All copies of the largest values, with those in transit.
 RAM_DISK = "/dev/shm"
 RAM_DISK_BYTES = 48 * 2**30
@@ -67,11 +69,14 @@ def parse_options() -> argparse.Namespace:
     add("--scale", type=float, default=1, help="factor on all sizes")
 
     add = parser.add_argument_group("tables").add_argument
-    add("--rows", type=quantity, metavar="N", help="default: 60M with a GPU, else 3M")
-    add("--queries", nargs="+", choices=QUERIES, default=list(QUERIES), metavar="NAME")
+    add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    add("--rows", type=quantity, metavar="N", help="default: 60M and 30M with a GPU, else a 20th")
+    add("--queries", nargs="+", choices=QUERIES, default=QUERIES, metavar="NAME")
     add("--postgres", action="store_true", help="also run PostgreSQL's own plans, which are slow")
+    add("--postgres-timeout", type=float, default=8, metavar="SECONDS", help="default: 8")
+    add("--output", type=Path, default="build/bench", help="for charts; default: build/bench")
     add("--updated", nargs="+", type=float, default=[0.1, 10], metavar="PERCENT")
-    add("--pgbench-seconds", type=int, default=2, metavar="SECONDS", help="of each of 12 runs")
+    add("--pgbench-seconds", type=float, default=26, metavar="SECONDS", help="of all its runs")
     add("--skip", nargs="+", choices=["gpuagg", "updates", "pgbench"], default=[])
     return parser.parse_args()
 

@@ -18,9 +18,9 @@ class DuckDB:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            encoding="utf-8",
         )
-        self.run("SELECT 1")  # Skips any greeting.
+        self.run("SET TimeZone = 'UTC'")  # Also skips any greeting.
 
     def __enter__(self) -> "DuckDB":
         return self

@@ -1,76 +1,67 @@
-"""The lineitem table, in DuckDB and in PostgreSQL, and its queries."""
+"""The targets that are set on lineitem: its headline queries, first runs and updates."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from argparse import Namespace
 
+from bench import report, updates
+from bench.comparison import DUCKDB, Result
 from bench.duck import DuckDB
-from bench.machine import CORES, on_all_cores
-from bench.session import NO_TIMEOUT, Session, run_in_parallel, set_up
+from bench.plans import what_ran
+from bench.server import on_engine
+from bench.timing import Timing, median, repeat
+from bench.workload import LINEITEM
 from cluster import Cluster
 
-_WORKLOADS = Path(__file__).parent / "workloads"
-_DUCKDB_ROW_GROUP = 122_880  # What one of its threads scans.
-
-QUERIES = dict(
-    line.split("\t") for line in (_WORKLOADS / "lineitem.queries.tsv").read_text().splitlines()
-)
 HEADLINE_QUERIES = ("pricing_summary", "revenue_change", "late_by_mode")
+HEADLINE_SPEEDUP = 40
+MAX_EXTRA_MS = 5
+UNSEEN_QUERY = (
+    "SELECT l_linestatus, min(l_tax), sum(l_quantity * l_discount) FROM lineitem"
+    " WHERE l_commitdate < date '1997-06-01' AND l_shipmode <> 'RAIL' GROUP BY 1 ORDER BY 1"
+)
 
 
-def generate(duck: DuckDB, rows: int) -> None:
-    duck.run(f"SET VARIABLE n = {rows};\n{(_WORKLOADS / 'lineitem.duckdb.sql').read_text()}")
+def targets(
+    options: Namespace,
+    cluster: Cluster,
+    duck: DuckDB,
+    engines: list[str],
+    rows: int,
+    results: list[Result],
+) -> None:
+    headlines = {result.name: result.times for result in results if result.name in HEADLINE_QUERIES}
+    for engine in engines:
+        goal = report.gpu_goal(engine, HEADLINE_SPEEDUP)
+        for name, times in headlines.items():
+            if engine in times:
+                what = f"{name} on {engine}, against DuckDB"
+                report.speedup_row(what, times[engine], times[DUCKDB], goal)
+        with report.attempt("first runs"):
+            _first_runs(cluster, engine, duck.run(UNSEEN_QUERY))
+    if "updates" not in options.skip:
+        with report.attempt("queries after updates"):
+            expected = {name: times[DUCKDB] for name, times in headlines.items()}
+            updates.run(cluster, engines, rows, options.updated, expected)
 
 
-def load(cluster: Cluster, duck: DuckDB, rows: int) -> None:
-    """Copy DuckDB's table, through the WAL, and leave it vacuumed and in shared buffers."""
+def _first_runs(cluster: Cluster, engine: str, expected: Timing) -> None:
+    def on_new_connection() -> Timing:
+        with on_engine(cluster, engine) as session:
+            return session.run(UNSEEN_QUERY)
 
-    def copy(file: Path) -> None:
-        set_up(cluster, f"COPY lineitem FROM '{file}'")
-        file.unlink()
+    with on_engine(cluster, engine) as session:
+        session.run(LINEITEM.queries["revenue_change"])  # So that only the query is new.
+        unseen = median([session.run(UNSEEN_QUERY)], expected)
+        usual = repeat(session, UNSEEN_QUERY, expected, min_runs=3)
+        ran = what_ran(session, UNSEEN_QUERY)
+    connected = median([on_new_connection() for _ in range(5)], expected)
 
-    with Session(cluster, NO_TIMEOUT) as session:
-        session.run((_WORKLOADS / "lineitem.postgres.sql").read_text())
-        session.run(f"ALTER TABLE lineitem SET (parallel_workers = {CORES})")
-        on_all_cores(copy, _export(duck, rows, cluster.directory))
-
-        # VACUUM is serial, so read the pages and set their hint bits in parallel first.
-        session.run("CREATE EXTENSION pg_prewarm")
-        run_in_parallel(
-            cluster,
-            (
-                f"SELECT pg_prewarm('lineitem', 'buffer', 'main', {part.start}, {part.stop - 1});"
-                f"SELECT count(*) FROM lineitem"
-                f" WHERE ctid >= '({part.start},0)' AND ctid < '({part.stop},0)'"
-                for part in split(blocks(session))
-            ),
+    for what, first in (("A query never seen", unseen), ("A new connection", connected)):
+        extra = (first.seconds - usual.seconds) * 1000
+        report.target_row(
+            f"{what}, against later runs: {ran}",
+            f"{report.ms(first)} ms",
+            f"{report.ms(usual)} ms",
+            f"{extra:+.2f} ms",
+            f"+{MAX_EXTRA_MS} ms",
+            extra <= MAX_EXTRA_MS,
         )
-        session.run("VACUUM (ANALYZE, TRUNCATE false) lineitem")
-
-
-def heap_bytes(session: Session) -> int:
-    return int(session.value("SELECT pg_relation_size('lineitem')"))
-
-
-def blocks(session: Session) -> int:
-    return heap_bytes(session) // int(session.value("SHOW block_size"))
-
-
-def split(total: int) -> list[range]:
-    """Cut range(total) into a part for each core."""
-    step = -(-total // CORES)
-    return [range(start, min(start + step, total)) for start in range(0, total, step)]
-
-
-def _export(duck: DuckDB, rows: int, directory: Path) -> Iterator[Path]:
-    """Yield files of the rows, as DuckDB writes them.
-
-    Small batches let both systems work at once, and keep the rows nearly in order.
-    """
-    batch = CORES * _DUCKDB_ROW_GROUP
-    for start in range(0, rows, batch):
-        files = directory / f"lineitem_{start}"
-        duck.run(
-            f"COPY (FROM lineitem WHERE rowid >= {start} AND rowid < {start + batch}) TO '{files}'"
-            " (FORMAT csv, DELIMITER '\t', HEADER false, PER_THREAD_OUTPUT)"
-        )
-        yield from sorted(files.iterdir())

@@ -7,8 +7,12 @@ from bench.session import Session
 _NODE = re.compile(r"Custom Scan \((Gpu\w+)\)")
 
 
-def is_offloaded(session: Session, sql: str) -> bool:
-    return bool(_NODE.search(_explain(session, f"EXPLAIN {sql}")))
+def why_declined(session: Session, sql: str) -> str | None:
+    """Return None for a query that is offloaded."""
+    plan = _explain(session, f"EXPLAIN {sql}")
+    if _NODE.search(plan):
+        return None
+    return "; ".join(_values(plan, "Not Offloaded")) or "no reason given"
 
 
 def what_ran(session: Session, sql: str) -> str:
@@ -17,11 +21,16 @@ def what_ran(session: Session, sql: str) -> str:
     nodes = _NODE.findall(plan)
     if not nodes:
         return "not offloaded"
-    ran = f"{'+'.join(nodes)} on {'+'.join(re.findall(r'Engine: (.*)', plan))}"
-    cached, heap = (
-        sum(map(int, re.findall(rf"{source} Blocks: (\d+)", plan))) for source in ("Cached", "Heap")
-    )
+    ran = f"{'+'.join(nodes)} on {'+'.join(_values(plan, 'Engine'))}"
+    # A GpuScan may stand in for an aggregate that was declined.
+    for reason in _values(plan, "Fallback Reason") + _values(plan, "Not Offloaded"):
+        ran += f" ({reason})"
+    cached, heap = (sum(map(int, _values(plan, f"{kind} Blocks"))) for kind in ("Cached", "Heap"))
     return f"{ran}, {heap / (cached + heap):.0%} from the heap" if heap else ran
+
+
+def _values(plan: str, label: str) -> list[str]:
+    return re.findall(rf"^ *{label}: (.*)", plan, re.MULTILINE)
 
 
 def _explain(session: Session, sql: str) -> str:

@@ -50,7 +50,17 @@ def size(value: float) -> str:
 
 
 def ms(timing: Timing | None) -> str:
+    if timing and timing.timed_out:
+        return f"over {timing.seconds:g} s"
     return number(timing.seconds * 1000) if timing else "-"
+
+
+def duration(timing: Timing) -> str:
+    return ms(timing) if timing.timed_out else f"{ms(timing)} ms"
+
+
+def speedup(ratio: float, is_upper_bound: bool) -> str:
+    return f"{'under ' if is_upper_bound else ''}{number(ratio)}x"
 
 
 def targets_header() -> None:
@@ -63,11 +73,11 @@ def target_row(what: str, measured: str, baseline: str, result: str, goal: str, 
 
 def speedup_row(what: str, ours: Timing, baseline: Timing, goal: float | None) -> None:
     ratio = baseline.seconds / ours.seconds
-    cells = what, f"{ms(ours)} ms", f"{ms(baseline)} ms", f"{number(ratio)}x"
+    cells = what, duration(ours), duration(baseline), speedup(ratio, ours.timed_out)
     if goal is None:
         row(*cells, "-", "-")
     else:
-        target_row(*cells, f"{number(goal)}x", ratio >= goal)
+        target_row(*cells, f"{number(goal)}x", ratio >= goal and not ours.timed_out)
 
 
 def gpu_goal(engine: str, goal: float) -> float | None:

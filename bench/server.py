@@ -27,7 +27,10 @@ SETTINGS = {
     "checkpoint_timeout": "1d",
     "bgwriter_lru_maxpages": 0,
     "autovacuum": "off",
+    "timezone": "UTC",  # As in DuckDB.
 }
+PRELOAD = {"shared_preload_libraries": "gpuagg"}
+OWN_PLANS = {"gpuagg.offload": "off"}
 
 
 @contextmanager
@@ -51,6 +54,10 @@ def engines(options: Namespace, device: str) -> list[str]:
 
 def on_engine(cluster: Cluster, engine: str) -> Session:
     return Session(cluster, {"gpuagg.engine": engine})
+
+
+def on_own_plans(cluster: Cluster, timeout: float) -> Session:
+    return Session(cluster, OWN_PLANS | {"statement_timeout": f"{timeout}s"})
 
 
 def hardware(cluster: Cluster, device: str) -> str:

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from functools import partial
 
 import psycopg
-from psycopg.pq import ExecStatus
+from psycopg.pq import DiagnosticField, ExecStatus
 
 from bench.machine import on_all_cores
 from bench.timing import Timing
 from cluster import Cluster, Settings
 
 RECOVERY_SECONDS = 30
+QUERY_CANCELED = b"57014"
 NO_TIMEOUT = {"statement_timeout": 0}
 
 
@@ -38,7 +39,10 @@ class Session:
         result = self._conn.pgconn.exec_(sql.encode())
         seconds = time.perf_counter() - start
         if result.status not in (ExecStatus.COMMAND_OK, ExecStatus.TUPLES_OK):
-            raise RuntimeError(result.error_message.decode().strip())
+            canceled = result.error_field(DiagnosticField.SQLSTATE) == QUERY_CANCELED
+            raise (TimeoutError if canceled else RuntimeError)(
+                result.error_message.decode().strip()
+            )
         rows = [
             tuple((result.get_value(row, field) or b"").decode() for field in range(result.nfields))
             for row in range(result.ntuples)

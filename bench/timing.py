@@ -20,6 +20,7 @@ EXACT_PLACES = 6
 class Timing:
     seconds: float
     rows: Rows
+    timed_out: bool = False  # Then the query takes longer than this, and there are no rows.
 
 
 class Client(Protocol):
@@ -33,6 +34,14 @@ def repeat(client: Client, sql: str, expected: Timing | None = None, min_runs: i
     while len(runs) < MAX_RUNS and sum(run.seconds for run in runs) < REPEAT_SECONDS:
         runs.append(client.run(sql))
     return median(runs, expected)
+
+
+def once(client: Client, sql: str, expected: Timing, timeout: float) -> Timing:
+    """Run a query that may pass the client's timeout."""
+    try:
+        return median([client.run(sql)], expected)
+    except TimeoutError:
+        return Timing(timeout, [], timed_out=True)
 
 
 def median(runs: Sequence[Timing], expected: Timing | None = None) -> Timing:

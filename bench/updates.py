@@ -6,15 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from bench import lineitem, report
-from bench.lineitem import HEADLINE_QUERIES, QUERIES
+from bench import heap, report
 from bench.plans import what_ran
-from bench.server import on_engine
+from bench.server import OWN_PLANS, on_engine
 from bench.session import Session, run_in_parallel
 from bench.timing import Timing, repeat
+from bench.workload import LINEITEM
 from cluster import Cluster
 
-OWN_PLANS = {"gpuagg.offload": "off"}
 UPDATES_PER_SECOND = 100
 SMALL_PERCENT = 0.1
 SPEEDUP_WHEN_SMALL = 5
@@ -28,8 +27,9 @@ def run(
     percents: Sequence[float],
     expected: Mapping[str, Timing],
 ) -> None:
+    _stop_background_vacuum(cluster)
     with Session(cluster) as session:
-        blocks = lineitem.blocks(session)
+        blocks = heap.blocks(session, LINEITEM.table)
     per_block = rows // blocks
     done = 0.0
     for percent in sorted(percents):
@@ -38,20 +38,28 @@ def run(
             cluster,
             (
                 _update_sql(part, per_block, round(share * rows * len(part) / blocks))
-                for part in lineitem.split(blocks)
+                for part in heap.split(blocks)
             ),
         )
         with _updating(cluster, _update_sql(range(blocks), per_block, 1)):
-            for name in HEADLINE_QUERIES:
-                if name in expected:
-                    with report.attempt(f"{name} with {percent}% updated"):
-                        _measure(cluster, engines, name, percent, expected[name])
+            for name, timing in expected.items():
+                with report.attempt(f"{name} with {percent}% updated"):
+                    _measure(cluster, engines, name, percent, timing)
+
+
+def _stop_background_vacuum(cluster: Cluster) -> None:
+    """Else the updated blocks would return to the cache while they are being measured."""
+    cluster.configure({"gpuagg.background_vacuum": "off"})
+    cluster.reload()
+    with Session(cluster) as session:
+        while session.value("SELECT current_setting('gpuagg.background_vacuum', true)") != "off":
+            time.sleep(0.01)
 
 
 def _measure(
     cluster: Cluster, engines: Sequence[str], name: str, percent: float, expected: Timing
 ) -> None:
-    sql = QUERIES[name]
+    sql = LINEITEM.queries[name]
     ours = []
     for engine in engines:
         with on_engine(cluster, engine) as session:
@@ -59,7 +67,9 @@ def _measure(
             ours.append((ran, repeat(session, sql, expected)))
     # Last, when the updated pages have been pruned for it too.
     with Session(cluster, OWN_PLANS) as session:
-        session.run(QUERIES["revenue_change"])  # Maps shared buffers, as EXPLAIN did above.
+        session.run(
+            LINEITEM.queries["revenue_change"]
+        )  # Maps shared buffers, as EXPLAIN did above.
         baseline = repeat(session, sql, expected)
     goal = SPEEDUP_WHEN_SMALL if percent <= SMALL_PERCENT else SPEEDUP_ALWAYS
     for ran, timing in ours:

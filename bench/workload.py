@@ -1,0 +1,28 @@
+"""The workloads: a table, and queries on it that DuckDB and PostgreSQL both understand.
+
+Each has three files in workloads/, named after its table: NAME.duckdb.sql makes the rows,
+NAME.postgres.sql declares the table, and NAME.queries.tsv holds a name and a query on each line.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Workload:
+    table: str
+    rows_with_gpu: int
+    rows_without_gpu: int
+
+    @cached_property
+    def queries(self) -> dict[str, str]:
+        return dict(line.split("\t") for line in self.read("queries.tsv").splitlines())
+
+    def read(self, suffix: str) -> str:
+        return (Path(__file__).parent / "workloads" / f"{self.table}.{suffix}").read_text("utf-8")
+
+
+LINEITEM = Workload("lineitem", 60_000_000, 3_000_000)
+WEB = Workload("web", 30_000_000, 1_500_000)
+WORKLOADS = {workload.table: workload for workload in (LINEITEM, WEB)}
