@@ -9,12 +9,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import functions, report, tables, targets
+from bench import functions, report, scaling, tables, targets
 from bench.cases import CASES
 from bench.machine import MEMORY
 from bench.workload import WORKLOADS
 
-SUITES = {"functions": functions.run, "targets": targets.run, "tables": tables.run}
+SUITES = {
+    "functions": functions.run,
+    "targets": targets.run,
+    "tables": tables.run,
+    "scaling": scaling.run,
+}
 ELEMENTS = (10, 10_000, 1_000_000, 10_000_000, 125_000_000)
 QUERIES = [name for workload in WORKLOADS.values() for name in workload.queries]
 MEMORY_PER_ELEMENT = 128  # All copies of the largest values, with those in transit.
@@ -78,6 +83,9 @@ def parse_options() -> argparse.Namespace:
     add("--updated", nargs="+", type=float, default=[0.1, 10], metavar="PERCENT")
     add("--pgbench-seconds", type=float, default=26, metavar="SECONDS", help="of all its runs")
     add("--skip", nargs="+", choices=["gpuagg", "updates", "pgbench"], default=[])
+
+    add = parser.add_argument_group("scaling").add_argument
+    add("--max-rows", type=quantity, metavar="N", help="default: 10M; the targets go to 100M")
     return parser.parse_args()
 
 

@@ -30,7 +30,7 @@ def _run_workload(options: Namespace, workload: Workload, use_gpuagg: bool) -> N
     with server(options, PRELOAD if use_gpuagg else {}) as cluster, DuckDB() as duck:
         device = start_engine(cluster) if use_gpuagg else ""
         measured = engines(options, device) if use_gpuagg else []
-        rows = options.rows or (workload.rows_with_gpu if device else workload.rows_without_gpu)
+        rows = options.rows or workload.default_rows(bool(device))
         title = f"{workload.table}, {report.count(rows)} rows"
         caption = [
             hardware(cluster, device),

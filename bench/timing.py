@@ -2,6 +2,7 @@
 
 import math
 import statistics
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -11,6 +12,7 @@ from typing import Protocol
 Rows = list[tuple[str, ...]]
 
 MAX_RUNS = 21
+MIN_TURNS, MAX_TURNS = 3, 51
 REPEAT_SECONDS = 0.25
 # No exact result of the workloads has more decimal places: longer numbers are rounded ones.
 EXACT_PLACES = 6
@@ -34,6 +36,15 @@ def repeat(client: Client, sql: str, expected: Timing | None = None, min_runs: i
     while len(runs) < MAX_RUNS and sum(run.seconds for run in runs) < REPEAT_SECONDS:
         runs.append(client.run(sql))
     return median(runs, expected)
+
+
+def in_turns(clients: Sequence[Client], sql: str, expected: Timing) -> list[Timing]:
+    """Return each client's median, from runs in turn, so that drift is the same for all."""
+    rounds: list[list[Timing]] = []
+    deadline = time.perf_counter() + REPEAT_SECONDS
+    while len(rounds) < MIN_TURNS or (len(rounds) < MAX_TURNS and time.perf_counter() < deadline):
+        rounds.append([client.run(sql) for client in clients])
+    return [median(runs, expected) for runs in zip(*rounds, strict=True)]
 
 
 def once(client: Client, sql: str, expected: Timing, timeout: float) -> Timing:

@@ -19,6 +19,9 @@ class Workload:
     def queries(self) -> dict[str, str]:
         return dict(line.split("\t") for line in self.read("queries.tsv").splitlines())
 
+    def default_rows(self, has_gpu: bool) -> int:
+        return self.rows_with_gpu if has_gpu else self.rows_without_gpu
+
     def read(self, suffix: str) -> str:
         return (Path(__file__).parent / "workloads" / f"{self.table}.{suffix}").read_text("utf-8")
 
@@ -26,3 +29,5 @@ class Workload:
 LINEITEM = Workload("lineitem", 60_000_000, 3_000_000)
 WEB = Workload("web", 30_000_000, 1_500_000)
 WORKLOADS = {workload.table: workload for workload in (LINEITEM, WEB)}
+# It has a suite of its own, which fills in the {key} of its queries.
+SCALING = Workload("scaling", 10_000_000, 10_000_000)
