@@ -18,6 +18,7 @@ from tables.fuzz.report import OFFLOADED, Report
 from tables.fuzz.table import ID, Table, random_table
 from tables.observe import (
     Execution,
+    Outcome,
     copied_outcome,
     executions,
     explain,
@@ -30,6 +31,7 @@ from tables.server import QUIET_SERVER, set_budget
 # One process reads the rows in order, so that PostgreSQL's own answer is the same every time.
 SERIAL = {"max_parallel_workers_per_gather": 0, "synchronize_seqscans": "off"}
 MISMATCHES_PER_ROUND = 2
+OUT_OF_MEMORY = "53200"
 
 
 @dataclass(frozen=True)
@@ -106,9 +108,10 @@ class Round:
             assert not self.conn.closed, "the server died"
 
             ran = executions(self.conn) - counts
-            route = "raised an error" if actual.sqlstate else self._route(query, ran)
-            self.report.routes["wide" if wide else "basic", route] += 1
-            if difference(self.reference, query, expected, actual):
+            self.report.routes["wide" if wide else "basic", self._route(query, actual, ran)] += 1
+            if not self._exceeds_device(actual) and difference(
+                self.reference, query, expected, actual
+            ):
                 self.report.mismatches.append(self._reproduction(query))
                 if len(self.report.mismatches) == MISMATCHES_PER_ROUND:
                     break
@@ -130,7 +133,14 @@ class Round:
             for i, column in enumerate(self.table.columns)
         }
 
-    def _route(self, query: Query, ran: Counter[Execution]) -> str:
+    def _exceeds_device(self, actual: Outcome) -> bool:
+        """Whether this is the error by which the engine "gpu" refuses to run elsewhere."""
+        is_limited = bool(self.table.budget) and self.memory == "device_memory"
+        return is_limited and actual.sqlstate == OUT_OF_MEMORY
+
+    def _route(self, query: Query, actual: Outcome, ran: Counter[Execution]) -> str:
+        if actual.sqlstate:
+            return "over the device's budget" if self._exceeds_device(actual) else "raised an error"
         assert {execution.engine for execution in ran} <= {self.engine, "postgres"}
         if reasons := [e.fallback_reason for e in ran if e.fallback_reason]:
             # EXPLAIN adds the cause to the counters' category.
@@ -157,6 +167,8 @@ class Round:
             self.fetch(self.reference, query.sql()),
             self.fetch(self.conn, query.sql()),
         )
+        if self._exceeds_device(actual):
+            return ""
         return difference(self.reference, query, expected, actual)
 
     def _reproduction(self, query: Query) -> str:
