@@ -135,6 +135,44 @@ BEGIN
 END
 $$;
 
+-- Aggregates
+
+CREATE FUNCTION gpuagg_by_key_final(internal, anyelement, anycompatible) RETURNS anyelement
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+CREATE FUNCTION gpuagg_by_key_serialize(internal) RETURNS bytea
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION gpuagg_by_key_deserialize(bytea, internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuagg_by_key_final IS 'aggregate final function';
+COMMENT ON FUNCTION gpuagg_by_key_serialize IS 'aggregate serial function';
+COMMENT ON FUNCTION gpuagg_by_key_deserialize IS 'aggregate deserial function';
+
+CREATE FUNCTION gpuagg_min_by_step(internal, anyelement, anycompatible) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+CREATE FUNCTION gpuagg_min_by_combine(internal, internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+CREATE AGGREGATE gpu_min_by(value anyelement, key anycompatible) (
+    SFUNC = gpuagg_min_by_step, STYPE = internal, COMBINEFUNC = gpuagg_min_by_combine,
+    SERIALFUNC = gpuagg_by_key_serialize, DESERIALFUNC = gpuagg_by_key_deserialize,
+    FINALFUNC = gpuagg_by_key_final, FINALFUNC_EXTRA, PARALLEL = SAFE);
+COMMENT ON AGGREGATE gpu_min_by(anyelement, anycompatible) IS
+    'the value at the least key; among tied keys, the least value';
+COMMENT ON FUNCTION gpuagg_min_by_step IS 'aggregate transition function';
+COMMENT ON FUNCTION gpuagg_min_by_combine IS 'aggregate combine function';
+
+CREATE FUNCTION gpuagg_max_by_step(internal, anyelement, anycompatible) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+CREATE FUNCTION gpuagg_max_by_combine(internal, internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+CREATE AGGREGATE gpu_max_by(value anyelement, key anycompatible) (
+    SFUNC = gpuagg_max_by_step, STYPE = internal, COMBINEFUNC = gpuagg_max_by_combine,
+    SERIALFUNC = gpuagg_by_key_serialize, DESERIALFUNC = gpuagg_by_key_deserialize,
+    FINALFUNC = gpuagg_by_key_final, FINALFUNC_EXTRA, PARALLEL = SAFE);
+COMMENT ON AGGREGATE gpu_max_by(anyelement, anycompatible) IS
+    'the value at the greatest key; among tied keys, the least value';
+COMMENT ON FUNCTION gpuagg_max_by_step IS 'aggregate transition function';
+COMMENT ON FUNCTION gpuagg_max_by_combine IS 'aggregate combine function';
+
 -- Monitoring
 
 CREATE FUNCTION gpuagg_engine(

@@ -20,6 +20,7 @@
 #define user_owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
 #define inserts_since_vacuum(stats) ((stats)->ins_since_vacuum)
 #define function_acl_check(...) object_aclcheck(ProcedureRelationId, __VA_ARGS__)
+#define translate_to_child adjust_appendrel_attrs_multilevel
 #else
 #define relation_locator(relation) ((relation)->rd_node)
 #define relation_tablespace(relation) ((relation)->rd_node.spcNode)
@@ -30,6 +31,8 @@
 #define user_owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #define inserts_since_vacuum(stats) ((stats)->inserts_since_vacuum)
 #define function_acl_check pg_proc_aclcheck
+#define translate_to_child(root, node, child, parent) \
+    adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)
 #endif
 
 #if PG_VERSION_NUM >= 170000

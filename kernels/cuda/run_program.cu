@@ -7,13 +7,11 @@
 #include "kernels/cuda/primitives.cuh"
 #include "kernels/cuda/warp_rows.cuh"
 
-#ifndef GPUAGG_BLOCKS
-#define GPUAGG_BLOCKS 3
-#define GPUAGG_TASK 4096
-#endif
+/* With fewer, loads wait; with more, the compiler runs out of hardware registers. */
+constexpr int BLOCKS_PER_MULTIPROCESSOR = 3;
 constexpr int WARPS = BLOCK_SIZE / WARP_SIZE;
 constexpr uint32_t REGISTER_WORDS = ROWS * BLOCK_SIZE;
-constexpr uint32_t MAX_TASK_ROWS = GPUAGG_TASK;
+constexpr uint32_t MAX_TASK_ROWS = 8192;
 /* Owned entries change hands now and then, because the frequent groups may change too. */
 constexpr uint32_t ROUNDS_BETWEEN_FLUSHES = 2;
 
@@ -242,7 +240,7 @@ static __host__ __device__ size_t queue_size(const Plan &plan) {
 }
 
 template <bool SPILLS>
-static __global__ void __launch_bounds__(BLOCK_SIZE, GPUAGG_BLOCKS)
+static __global__ void __launch_bounds__(BLOCK_SIZE, BLOCKS_PER_MULTIPROCESSOR)
     interpret(const __grid_constant__ Program program, const __grid_constant__ Source source,
               const Plan plan) {
     extern __shared__ __align__(16) char memory[];

@@ -1,6 +1,5 @@
 #include "postgres.h"
 
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -14,14 +13,12 @@
 #include "src/compat.h"
 #include "src/client/connection.h"
 #include "src/client/supervisor.h"
-#include "src/clock.h"
+#include "src/polling.h"
 
 #define START_TIMEOUT_MS 15000
 /* Time enough for a supervisor that another backend launched to start listening. */
 #define BRIEF_TIMEOUT_MS 100
 #define RETRY_AFTER_MS 1000
-/* Waking a sleeping core can take longer than the GPU takes for a query. */
-#define POLLING_NS 1000000
 #define NO_DEADLINE INT64_MAX
 
 Connection connection = {.socket = -1};
@@ -173,8 +170,10 @@ static void lose_engine(void) {
 }
 
 bool connection_send(const Request *request) {
-    /* Work on the CPU needs this core. */
-    polls_until = request->place == PLACE_DEVICE ? clock_ns() + POLLING_NS : 0;
+    /* The CPU's kernels need this core. */
+    polls_until = clock_ns() + (request->place == PLACE_DEVICE   ? DEVICE_POLLING_NS
+                                : request->kind == REQUEST_CACHE ? BRIEF_POLLING_NS
+                                                                 : 0);
     /* So few messages are ever in flight that the socket always has room. */
     if (send(connection.socket, request, sizeof *request, MSG_NOSIGNAL) != sizeof *request)
         lose_engine();
@@ -182,9 +181,7 @@ bool connection_send(const Request *request) {
 }
 
 static ssize_t receive_reply(struct msghdr *message) {
-    for (ssize_t size; clock_ns() < polls_until; sched_yield())
-        if ((size = recvmsg(connection.socket, message, 0)) >= 0 || errno != EAGAIN)
-            return size;
+    poll_socket(connection.socket, polls_until);
     return receive(message, NO_DEADLINE);
 }
 

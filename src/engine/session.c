@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "src/engine/scan.h"
+#include "src/polling.h"
 
 static atomic_int idle_sessions;
 
@@ -51,6 +52,9 @@ static void serve(Session *session, int socket) {
             warnx("the GPU failed: %s", reply.detail);
             _exit(EXIT_FAILURE);
         }
+        /* A scan's next request follows at once. */
+        if (request.kind >= REQUEST_CACHE && !request.message.unanswered)
+            poll_socket(socket, clock_ns() + BRIEF_POLLING_NS);
     }
     session_end_job(session);
     cache_end_connection(session);

@@ -65,18 +65,22 @@ Elements elements_unpack(Input *array) {
     return elements;
 }
 
+void prepare_type_order(SortSupport support, Oid type, Oid collation, bool descending) {
+    TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+    if (!OidIsValid(entry->lt_opr) || !OidIsValid(entry->gt_opr))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("type %s has no order", format_type_be(type)),
+                errhint("Cast it to a type that ORDER BY accepts."));
+    support->ssup_cxt = CurrentMemoryContext;
+    support->ssup_collation = collation;
+    PrepareSortSupportFromOrderingOp(descending ? entry->gt_opr : entry->lt_opr, support);
+}
+
 static void prepare_order(Order *order, const Elements *elements, Oid collation, bool descending,
                           bool abbreviate) {
-    TypeCacheEntry *type = lookup_type_cache(elements->type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-
-    if (!OidIsValid(type->lt_opr) || !OidIsValid(type->gt_opr))
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("type %s has no order", format_type_be(elements->type)),
-                errhint("Cast the array to a type that ORDER BY accepts."));
-    *order = (Order){
-        elements,
-        {.ssup_cxt = CurrentMemoryContext, .ssup_collation = collation, .abbreviate = abbreviate}};
-    PrepareSortSupportFromOrderingOp(descending ? type->gt_opr : type->lt_opr, &order->support);
+    *order = (Order){elements, {.abbreviate = abbreviate}};
+    prepare_type_order(&order->support, elements->type, collation, descending);
 }
 
 void elements_order(Order *order, const Elements *elements, Oid collation, bool descending) {

@@ -5,6 +5,9 @@
 
 #include "src/functions/common.h"
 
+/* `support` starts out as zeros. Raises an error for a type without an order. */
+void prepare_type_order(SortSupport support, Oid type, Oid collation, bool descending);
+
 typedef struct Elements {
     Oid type;
     int16 length;

@@ -45,12 +45,24 @@ static bool collect_outputs(Node *node, void *context) {
     return false;
 }
 
-static const char *read_query(Proposal *proposal, PathTarget *target, bool is_distinct) {
+void estimate_groups(Proposal *proposal) {
+    Offload *offload = &proposal->offload;
+
+    offload->estimate.rows = proposal->table->rows;
+    offload->estimate.groups =
+        offload->keys
+            ? estimate_num_groups(proposal->root, offload->keys, offload->estimate.rows, NULL, NULL)
+            : 1;
+}
+
+const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distinct) {
     PlannerInfo *root = proposal->root;
     const Query *query = root->parse;
     Offload *offload = &proposal->offload;
     ListCell *cell;
 
+    if (!is_distinct && query->groupingSets)
+        return "the query has grouping sets";
     if (is_distinct && (query->hasDistinctOn || query->hasTargetSRFs))
         return "the query has DISTINCT ON, or DISTINCT over a set-returning function";
     foreach (cell, is_distinct ? query->distinctClause : query->groupClause) {
@@ -61,8 +73,8 @@ static const char *read_query(Proposal *proposal, PathTarget *target, bool is_di
         offload->keys = list_append_unique(offload->keys, key);
     }
     offload->is_grouped = true;
-    offload->conditions = conditions_in_order(root, proposal->table);
-    offload->having = (List *)query->havingQual;
+    offload->conditions = conditions_in_order(root, proposal->table->baserestrictinfo);
+    offload->having = conditions_in_order(root, (List *)query->havingQual);
     if (collect_outputs((Node *)list_make2(target->exprs, offload->having), offload))
         return "the select list or HAVING has a subquery that runs for each group";
     if (!offload->keys && !offload->aggregates)
@@ -71,16 +83,11 @@ static const char *read_query(Proposal *proposal, PathTarget *target, bool is_di
         return "the query calls a volatile function";
     if (is_distinct || !query->distinctClause)
         find_limited_order(root, offload);
-
-    offload->estimate.rows = proposal->table->rows;
-    offload->estimate.groups =
-        offload->keys ? estimate_num_groups(root, offload->keys, offload->estimate.rows, NULL, NULL)
-                      : 1;
+    estimate_groups(proposal);
     return NULL;
 }
 
-/* A copy, because add_path frees a path that loses. NULL for a plan that does not read the table.
- */
+/* Copied, as add_path frees a loser. NULL for a plan that does not read the table. */
 static Path *copy_for_fallback(const Path *path) {
     size_t size = IsA(path, AggPath)           ? sizeof(AggPath)
                   : IsA(path, GroupPath)       ? sizeof(GroupPath)
@@ -89,18 +96,13 @@ static Path *copy_for_fallback(const Path *path) {
     return size > 0 ? memcpy(palloc(size), path, size) : NULL;
 }
 
-const char *offer_gpu_agg(Proposal *proposal, RelOptInfo *output, bool is_distinct) {
+const char *make_gpu_agg_path(Proposal *proposal, RelOptInfo *output, Path *fallback, Path **made) {
     static const CustomPathMethods methods = {"GpuAgg", make_plan};
     const Offload *offload = &proposal->offload;
-    Path *fallback = copy_for_fallback(linitial(output->pathlist));
+    const char *reason = offload_check(offload, proposal->relation, &proposal->needs);
     QualCost having;
 
-    if (!is_distinct && proposal->root->parse->groupingSets)
-        return "the query has grouping sets";
-    if (!fallback)
-        return "PostgreSQL answers it from an index, or without reading the table";
-    const char *reason = read_query(proposal, fallback->pathtarget, is_distinct);
-    if (reason || (reason = offload_check(offload, proposal->relation, &proposal->needs)))
+    if (reason)
         return reason;
 
     CustomPath *path = makeNode(CustomPath);
@@ -122,5 +124,19 @@ const char *offer_gpu_agg(Proposal *proposal, RelOptInfo *output, bool is_distin
     path->custom_paths = list_make1(fallback);
     path->custom_private = offload_to_list(offload);
     path->methods = &methods;
-    return offer_path(output, &path->path);
+    *made = &path->path;
+    return NULL;
+}
+
+const char *offer_gpu_agg(Proposal *proposal, RelOptInfo *output, bool is_distinct) {
+    const Path *cheapest = linitial(output->pathlist);
+    const char *reason = read_grouping(proposal, cheapest->pathtarget, is_distinct);
+    Path *fallback = copy_for_fallback(cheapest), *path;
+
+    if (reason)
+        return reason;
+    if (!fallback)
+        return "PostgreSQL answers it from an index, or without reading the table";
+    reason = make_gpu_agg_path(proposal, output, fallback, &path);
+    return reason ? reason : offer_path(output, path);
 }

@@ -10,7 +10,7 @@
 #include "src/planner/planner.h"
 
 typedef struct Ranked {
-    RestrictInfo *condition;
+    Expr *clause;
     int security_level, position;
     Cost cost;
 } Ranked;
@@ -25,26 +25,33 @@ static int compare_ranked(const void *a, const void *b) {
     return first->position - second->position;
 }
 
-/* As a sequential scan has them: those without columns, then by security level and by cost. */
-List *conditions_in_order(PlannerInfo *root, RelOptInfo *table) {
-    int count = list_length(table->baserestrictinfo);
+static Ranked rank_clause(PlannerInfo *root, Node *clause, int position) {
+    const RestrictInfo *condition = (RestrictInfo *)clause;
+    QualCost cost;
+
+    cost_qual_eval_node(&cost, clause, root);
+    if (!IsA(clause, RestrictInfo))
+        return (Ranked){(Expr *)clause, 0, position, cost.per_tuple};
+
+    bool is_harmless = condition->leakproof && cost.per_tuple < 10 * cpu_operator_cost;
+    return (Ranked){condition->clause,
+                    condition->pseudoconstant ? -1
+                    : is_harmless             ? 0
+                                              : (int)condition->security_level,
+                    position, cost.per_tuple};
+}
+
+/* Those without columns, then by security level and by cost. */
+List *conditions_in_order(PlannerInfo *root, List *clauses) {
+    int count = list_length(clauses);
     Ranked *ranked = palloc(sizeof *ranked * count);
     List *conditions = NIL;
 
-    for (int position = 0; position < count; position++) {
-        RestrictInfo *condition = list_nth(table->baserestrictinfo, position);
-        QualCost cost;
-        cost_qual_eval_node(&cost, (Node *)condition, root);
-        bool is_harmless = condition->leakproof && cost.per_tuple < 10 * cpu_operator_cost;
-        ranked[position] = (Ranked){condition,
-                                    condition->pseudoconstant ? -1
-                                    : is_harmless             ? 0
-                                                              : (int)condition->security_level,
-                                    position, cost.per_tuple};
-    }
+    for (int position = 0; position < count; position++)
+        ranked[position] = rank_clause(root, list_nth(clauses, position), position);
     qsort(ranked, count, sizeof *ranked, compare_ranked);
     for (int position = 0; position < count; position++)
-        conditions = lappend(conditions, ranked[position].condition->clause);
+        conditions = lappend(conditions, ranked[position].clause);
     return conditions;
 }
 

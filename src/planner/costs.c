@@ -47,7 +47,8 @@ const char *add_offload_cost(const Proposal *proposal, Path *path) {
     for (int column = 1; column < needs->column_count && is_optional; column++) {
         const ColumnFacts *facts = &coverage.facts[column];
         if (facts->is_unfit)
-            return psprintf("column \"%s\" has a NaN, an infinity or over 18 digits",
+            return psprintf("column \"%s\" has a value that the cache cannot hold, such as a NaN "
+                            "or over 18 digits",
                             NameStr(TupleDescAttr(RelationGetDescr(proposal->relation),
                                                   abs(needs->columns[column]) - 1)
                                         ->attname));
@@ -70,7 +71,7 @@ const char *offer_path(RelOptInfo *output, Path *path) {
     if (settings.offload == OFFLOAD_ALWAYS)
         output->pathlist = output->partial_pathlist = NIL;
     else if (!is_cheapest)
-        return "PostgreSQL's plan is cheaper";
+        return CHEAPER_WITHOUT;
     add_path(output, path);
     return NULL;
 }

@@ -20,8 +20,7 @@ static set_rel_pathlist_hook_type previous_pathlist_hook;
 static create_upper_paths_hook_type previous_upper_hook;
 
 static const char *shape_refusal(const RelOptInfo *table, const RangeTblEntry *entry) {
-    if (entry->inh)
-        return "the query also reads its partitions or children";
+
     if (entry->tablesample)
         return "the query has TABLESAMPLE";
     return table->lateral_relids ? "the table is on the inner side of a LATERAL join" : NULL;
@@ -40,17 +39,20 @@ static void consider(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output, O
         return;
 
     Proposal proposal = {root, table, table_open(entry->relid, NoLock), {entry->relid}};
-    const char *reason = is_cheap ? "PostgreSQL's plan is cheaper" : shape_refusal(table, entry);
-    if (!reason)
+    const char *reason = is_cheap ? CHEAPER_WITHOUT : shape_refusal(table, entry);
+    if (!reason && !entry->inh)
         reason = table_scan_refusal(proposal.relation);
-    if (!reason)
+    if (!reason && !entry->inh)
         reason = offer(&proposal, output, is_distinct);
+    else if (!reason && output != table) /* each child gets scan paths of its own */
+        reason = is_distinct ? "SELECT DISTINCT reads several partitions"
+                             : offer_partitioned_agg(&proposal, output);
 
     /* Below an aggregate, the reason that matters is the aggregate's. */
     const Query *query = root->parse;
     bool is_below_aggregate = output == table &&
                               bms_membership(root->all_baserels) == BMS_SINGLETON &&
-                              table->reloptkind == RELOPT_BASEREL &&
+
                               (query->hasAggs || query->groupClause || query->distinctClause);
     if (reason && is_explaining() && !is_below_aggregate)
         explain_refusal(proposal.relation, reason);

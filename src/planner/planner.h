@@ -21,9 +21,22 @@ typedef struct Proposal {
 const char *offer_gpu_agg(Proposal *proposal, RelOptInfo *output, bool is_distinct);
 const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *output, bool is_distinct);
 
+const char *offer_partitioned_agg(Proposal *parent, RelOptInfo *output);
+
+#define CHEAPER_WITHOUT "PostgreSQL's plan is cheaper"
+
+/* agg_path.c */
+
+/* Fills the offload from the query. `target` is what the aggregation must give. */
+const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distinct);
+void estimate_groups(Proposal *proposal);
+/* `fallback` is PostgreSQL's own path to the same rows. */
+const char *make_gpu_agg_path(Proposal *proposal, RelOptInfo *output, Path *fallback, Path **made);
+
 /* clauses.c */
 
-List *conditions_in_order(PlannerInfo *root, RelOptInfo *table);
+/* Expressions or RestrictInfos, as expressions in the order that a plan node gives them. */
+List *conditions_in_order(PlannerInfo *root, List *clauses);
 /* The query's ORDER BY, as far as it is by the types' own order, if a constant LIMIT cuts it. */
 void find_limited_order(PlannerInfo *root, Offload *offload);
 

@@ -86,7 +86,7 @@ const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *table, bool is_distin
     static const CustomPathMethods methods = {"GpuScan", make_plan};
     PlannerInfo *root = proposal->root;
     Offload *offload = &proposal->offload;
-    List *conditions = conditions_in_order(root, table);
+    List *conditions = conditions_in_order(root, table->baserestrictinfo);
 
     if (root->rowMarks || bms_is_member((int)table->relid, root->all_result_relids))
         return "the query changes or locks rows";

@@ -6,6 +6,7 @@
 #include "utils/fmgroids.h"
 #include "utils/regproc.h"
 
+#include "src/functions/by_key.h"
 #include "src/translator/aggregates.h"
 #include "src/translator/scalars.h"
 #include "src/translator/text.h"
@@ -52,7 +53,7 @@ static Kind kind_of(Oid function, int *variant) {
     NUMBERS(STDDEV_POP): *variant = STATISTIC_ROOT; return KIND_VARIANCE;
     NUMBERS(STDDEV_SAMP): NUMBERS(STDDEV):
         *variant = STATISTIC_SAMPLE | STATISTIC_ROOT; return KIND_VARIANCE;
-    default: return KIND_NONE;
+    default: return aggregate_by_key(function) != BY_NO_KEY ? KIND_MIN : KIND_NONE;
     }
 }
 /* clang-format on */
@@ -61,12 +62,44 @@ static bool is_float(const Value *value) {
     return value->type == FLOAT4OID || value->type == FLOAT8OID;
 }
 
+const Aggref *aggregate_for_state(const Aggref *aggregate, List *all) {
+    ListCell *cell;
+
+    foreach (cell, all) {
+        const Aggref *other = lfirst(cell);
+        if (has_partial_state(aggregate) && other->aggtransno == aggregate->aggtransno &&
+            kind_of(other->aggfnoid, &(int){0}) == KIND_VARIANCE)
+            return other;
+    }
+    return aggregate;
+}
+
 bool aggregate_is_distinct(const Aggref *aggregate) {
     Kind kind = kind_of(aggregate->aggfnoid, &(int){0});
     return aggregate->aggdistinct && kind != KIND_MIN && kind != KIND_MAX;
 }
 
-Value aggregate_input(Translator *translator, const Aggref *aggregate) {
+/* gpu_min_by is the least value among the rows that have their group's best key. */
+static Term *has_best_key(Translator *translator, const Aggref *aggregate, Term *is_counted,
+                          List *group_keys, Estimate estimate) {
+    Expr *argument = lsecond_node(TargetEntry, aggregate->args)->expr;
+    Value key = translate_where(translator, is_counted, argument);
+    Term *order = is_float(&key) ? without_negative_zero(key.term) : key.term;
+    Term *has_key = both(is_counted, negation(key.null));
+    const int64 *codes;
+
+    require_plain_equality(translator, argument, aggregate->inputcollid);
+    if (type_encoding(key.type) == ENCODING_DICTIONARY)
+        order = rank_codes(translator, &key, aggregate->inputcollid, &codes);
+    Term *merit =
+        distance_from_worst(order, aggregate_by_key(aggregate->aggfnoid) == BY_GREATEST_KEY);
+    return both(has_key, binary(OP_EQUAL, merit,
+                                greatest_in_group(translator, group_keys,
+                                                  choose(has_key, merit, constant(0)), estimate)));
+}
+
+Value aggregate_input(Translator *translator, const Aggref *aggregate, List *group_keys,
+                      Estimate estimate) {
     Kind kind = kind_of(aggregate->aggfnoid, &(int){0});
     Value input = plain_value(BOOLOID, constant(true));
 
@@ -80,10 +113,12 @@ Value aggregate_input(Translator *translator, const Aggref *aggregate) {
                            : constant(true);
     if (aggregate->args) {
         Expr *argument = linitial_node(TargetEntry, aggregate->args)->expr;
-        input = translate_where(translator, is_counted, argument, aggregate->aggfilter != NULL);
+        input = translate_where(translator, is_counted, argument);
         if (aggregate_is_distinct(aggregate) || kind == KIND_MIN || kind == KIND_MAX)
             require_plain_equality(translator, argument, aggregate->inputcollid);
     }
+    if (list_length(aggregate->args) == 2)
+        is_counted = has_best_key(translator, aggregate, is_counted, group_keys, estimate);
     input.null = either(input.null, negation(is_counted));
     if (kind == KIND_COUNT) {
         input.display_scale = constant(0);
@@ -107,10 +142,8 @@ static Term *total(Build *build, Term *addend) {
 
 /* A group without values has any result. */
 static Term *extreme(Build *build, Term *term, bool is_greatest) {
-    Term *distance = is_greatest ? with_constant(OP_SUBTRACT, term, term->low)
-                                 : binary(OP_SUBTRACT, constant(term->high), term);
+    Term *distance = unless_null(build, distance_from_worst(term, is_greatest));
 
-    distance = unless_null(build, distance);
     for (int level = build->level; level < build->aggregation->level_count; level++)
         distance = grouping_greatest(&build->aggregation->levels[level], distance);
     return term_assume(is_greatest ? with_constant(OP_ADD, distance, term->low)
@@ -286,7 +319,8 @@ Output aggregate_output(Aggregation *aggregation, int level, const Aggref *aggre
     bool is_never_empty =
         is_always(input.null, false) && aggregation->levels[aggregation->level_count - 1].keys;
 
-    if (!is_never_empty || kind == KIND_COUNT || kind == KIND_AVERAGE || kind == KIND_VARIANCE) {
+    if (!is_never_empty || has_partial_state(aggregate) || kind == KIND_COUNT ||
+        kind == KIND_AVERAGE || kind == KIND_VARIANCE) {
         output->count = total(&build, constant(1));
         if (kind != KIND_COUNT)
             output->value.null = in_range(output->count, 0, output->variant & STATISTIC_SAMPLE);
@@ -299,5 +333,7 @@ Output aggregate_output(Aggregation *aggregation, int level, const Aggref *aggre
         build_float_sum(&build, kind);
     else
         build_exact_sum(&build, kind);
+    if (has_partial_state(aggregate))
+        finish_as_partial_state(build.translator, aggregate, kind == KIND_VARIANCE, output);
     return *output;
 }

@@ -9,6 +9,8 @@
 #include "src/translator/scalars.h"
 
 #define SCORE_BITS 62
+/* Of an approximate key, in steps between doubles. A sum of reals is rounded to a real. */
+#define SLACK_BITS 31
 #define MIN_BUCKETS 1024
 #define MAX_LIMIT 100000
 /* A sample gives a threshold too, which 2^sampling times as many rows reach. */
@@ -19,7 +21,8 @@
 /* A mixed-radix number, whose digits come from the sort keys. */
 typedef struct Score {
     Term *term;
-    int64 size; /* the product of the radixes */
+    int64 size;  /* the product of the radixes */
+    int64 slack; /* how much too low it can be */
 } Score;
 
 static void add_digit(Score *score, Term *digit) {
@@ -44,10 +47,11 @@ static bool extend_score(Score *score, const SortKey *key, Value value) {
     int excess = bit_length((uint64)term->high - (uint64)term->low) - room;
     if (excess > 0)
         term = with_constant(OP_SHIFT_RIGHT, term, Min(excess + 1, 63));
-    Term *digit = key->is_descending ? with_constant(OP_SUBTRACT, term, term->low)
-                                     : binary(OP_SUBTRACT, constant(term->high), term);
+    Term *digit = distance_from_worst(term, key->is_descending);
     add_digit(score, choose(value.null, constant(0), digit));
-    return excess <= 0;
+    if (key->approximation)
+        score->slack = 2 + (INT64_C(1) << SLACK_BITS >> Min(Max(excess, 0), SLACK_BITS));
+    return excess <= 0 && !key->approximation;
 }
 
 static int compare_descending(const void *a, const void *b) {
@@ -82,8 +86,9 @@ Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit) {
         return score.term;
     foreach (cell, sort_keys) {
         const SortKey *key = lfirst(cell);
-        bool is_exact =
-            try_translate(translator, key->expr, &value) && extend_score(&score, key, value);
+        bool is_exact = key->approximation ? extend_score(&score, key, *key->approximation)
+                                           : try_translate(translator, key->expr, &value) &&
+                                                 extend_score(&score, key, value);
         leading = leading.size > 1 ? leading : score;
         if (!is_exact)
             break;
@@ -92,7 +97,7 @@ Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit) {
         return score.term;
 
     /* The first key's part alone is often a plain range of a column. */
-    int64 threshold = find_threshold(translator, score.term, limit);
+    int64 threshold = find_threshold(translator, score.term, limit) - score.slack;
     keep_rows(translator,
               in_range(leading.term, threshold / (score.size / leading.size), INT64_MAX));
     keep_rows(translator, in_range(score.term, threshold, INT64_MAX));

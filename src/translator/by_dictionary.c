@@ -6,13 +6,11 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/datum.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/sortsupport.h"
@@ -63,31 +61,6 @@ static Domain find_domain(Translator *translator, const Value *value, bool may_s
     return domain;
 }
 
-static bool function_may_fail(Oid function, void *unused) {
-    switch (function) {
-    case F_LOWER_TEXT:
-    case F_UPPER_TEXT:
-    case F_LENGTH_TEXT:
-    case F_LENGTH_BPCHAR:
-    case F_OCTET_LENGTH_TEXT:
-    case F_OCTET_LENGTH_BPCHAR:
-    case F_TEXT_BPCHAR:
-        return false;
-    default:
-        return function >= FirstGenbkiObjectId || !get_func_leakproof(function);
-    }
-}
-
-static bool may_fail(Node *node, void *unused) {
-    if (!node || IsA(node, Var) || IsA(node, Const) || IsA(node, Param))
-        return false;
-    if (!IsA(node, List) && !IsA(node, RelabelType) && !IsA(node, FuncExpr) && !IsA(node, OpExpr) &&
-        !IsA(node, ScalarArrayOpExpr))
-        return true;
-    return check_functions_in_node(node, function_may_fail, NULL) ||
-           expression_tree_walker(node, may_fail, NULL);
-}
-
 static AttrNumber only_column(Translator *translator, Expr *expr) {
     List *columns =
         pull_var_clause((Node *)expr, PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
@@ -109,7 +82,7 @@ Value evaluate_by_dictionary(Translator *translator, Expr *expr) {
         decline_expression(translator, expr);
 
     Value column = column_value(translator, attribute);
-    Domain domain = find_domain(translator, &column, !may_fail((Node *)expr, NULL));
+    Domain domain = find_domain(translator, &column, !may_fail(expr));
     Datum *results = palloc(sizeof *results * domain.count);
     bool *nulls = palloc(sizeof *nulls * domain.count);
 

@@ -30,20 +30,23 @@ static Term *ordinary_time(Translator *translator, Term *time) {
 }
 
 /* As a timestamp without time zone. */
-static Term *local_time(Translator *translator, const Value *value) {
+static Term *local_time(const Call *call, const Value *value) {
+    Translator *translator = call->translator;
+
     if (value->type == DATEOID)
         return with_constant(
             OP_MULTIPLY,
             require_range(translator, value->term, FIRST_ORDINARY_DAY, LAST_ORDINARY_DAY),
             USECS_PER_DAY);
     Term *time = ordinary_time(translator, value->term);
-    return value->type == TIMESTAMPOID ? time : ordinary_time(translator, to_local_time(time));
+    return value->type == TIMESTAMPOID ? time
+                                       : ordinary_time(translator, to_local_time(call->zone, time));
 }
 
-static Term *from_local_time(Term *local, Oid type) {
+static Term *from_local_time(const Call *call, Term *local, Oid type) {
     return type == DATEOID        ? floor_divide(local, USECS_PER_DAY)
            : type == TIMESTAMPOID ? local
-                                  : to_universal_time(local);
+                                  : to_universal_time(call->zone, local);
 }
 
 /* Applies `finite_case` to the finite values of `value`, and keeps its infinities. */
@@ -61,11 +64,18 @@ static Value keeping_infinities(const Call *call, const Value *value,
 }
 
 static Term *cast_finite(const Call *call, const Value *value) {
-    return from_local_time(local_time(call->translator, value), call->type);
+    return from_local_time(call, local_time(call, value), call->type);
 }
 
 Value datetime_cast(const Call *call) {
     return keeping_infinities(call, &call->args[0], cast_finite);
+}
+
+Value datetime_at_zone(const Call *call) {
+    Call in_zone = *call;
+
+    in_zone.zone = find_zone(call->translator, call->fixed[0]);
+    return keeping_infinities(&in_zone, &call->args[1], cast_finite);
 }
 
 Value compare_datetimes(const Call *call) {
@@ -126,29 +136,29 @@ static Term *add_months(Translator *translator, Term *local, int64 months) {
 /* Months, then days, each in local time; then the rest. */
 static Term *shift_finite_timestamp(const Call *call, const Value *value) {
     Translator *translator = call->translator;
-    const Interval *interval = DatumGetIntervalP(call->fixed);
+    const Interval *interval = DatumGetIntervalP(call->fixed[1]);
     int64 sign = call->variant == OP_ADD ? 1 : -1;
     Value time =
-        value->type == DATEOID ? plain_value(TIMESTAMPOID, local_time(translator, value)) : *value;
+        value->type == DATEOID ? plain_value(TIMESTAMPOID, local_time(call, value)) : *value;
 
     if (interval->month != 0)
         time.term = from_local_time(
-            add_months(translator, local_time(translator, &time), sign * interval->month),
+            call, add_months(translator, local_time(call, &time), sign * interval->month),
             time.type);
     if (interval->day != 0) {
         Term *days = checked(translator, OP_MULTIPLY, constant(sign * interval->day),
                              constant(USECS_PER_DAY));
-        time.term =
-            from_local_time(ordinary_time(translator, checked(translator, OP_ADD,
-                                                              local_time(translator, &time), days)),
-                            time.type);
+        time.term = from_local_time(
+            call,
+            ordinary_time(translator, checked(translator, OP_ADD, local_time(call, &time), days)),
+            time.type);
     }
     return ordinary_time(translator,
                          checked(translator, call->variant, time.term, constant(interval->time)));
 }
 
 Value timestamp_shift(const Call *call) {
-    const Interval *interval = DatumGetIntervalP(call->fixed);
+    const Interval *interval = DatumGetIntervalP(call->fixed[1]);
 
     /* An infinite interval, or one that cannot be negated, matters to infinite timestamps too. */
     if (interval->month == PG_INT32_MAX || interval->month == PG_INT32_MIN ||
@@ -158,7 +168,7 @@ Value timestamp_shift(const Call *call) {
 }
 
 static int unit_of(const Call *call) {
-    const text *name = DatumGetTextPP(call->fixed);
+    const text *name = DatumGetTextPP(call->fixed[0]);
     char *lower =
         downcase_truncate_identifier(VARDATA_ANY(name), (int)VARSIZE_ANY_EXHDR(name), false);
     int unit, kind = DecodeUnits(0, lower, &unit);
@@ -169,7 +179,8 @@ static int unit_of(const Call *call) {
 }
 
 static _Noreturn void decline_unit(const Call *call) {
-    decline(call->translator, "the unit \"%s\" is not supported", TextDatumGetCString(call->fixed));
+    decline(call->translator, "the unit \"%s\" is not supported",
+            TextDatumGetCString(call->fixed[0]));
 }
 
 static Term *days_since_monday(Term *day) {
@@ -189,7 +200,7 @@ static int64 microseconds_in(int unit) {
 }
 
 static Term *truncate_finite(const Call *call, const Value *value) {
-    Term *local = local_time(call->translator, value), *day = day_of(local);
+    Term *local = local_time(call, value), *day = day_of(local);
     int unit = unit_of(call);
     int64 step = microseconds_in(unit);
 
@@ -198,7 +209,7 @@ static Term *truncate_finite(const Call *call, const Value *value) {
         Term *time = ordinary_time(call->translator, value->term);
         Term *past = floor_remainder(local, step);
         bool is_offset_whole =
-            value->type == TIMESTAMPOID || zone_offsets_are_multiples(time, step);
+            value->type == TIMESTAMPOID || zone_offsets_are_multiples(call->zone, time, step);
         return is_offset_whole ? round_down(time, step) : binary(OP_SUBTRACT, time, past);
     }
     if (unit == DTK_WEEK)
@@ -209,11 +220,15 @@ static Term *truncate_finite(const Call *call, const Value *value) {
                                                          : MONTHS_PER_YEAR);
     else if (unit != DTK_DAY)
         decline_unit(call);
-    return from_local_time(with_constant(OP_MULTIPLY, day, USECS_PER_DAY), call->type);
+    return from_local_time(call, with_constant(OP_MULTIPLY, day, USECS_PER_DAY), call->type);
 }
 
 Value datetime_truncate(const Call *call) {
-    return keeping_infinities(call, &call->args[1], truncate_finite);
+    Call in_zone = *call;
+
+    if (call->arg_count == 3)
+        in_zone.zone = find_zone(call->translator, call->fixed[2]);
+    return keeping_infinities(&in_zone, &call->args[1], truncate_finite);
 }
 
 static Term *days_into_period(Term *day, int64 months) {
@@ -231,6 +246,13 @@ static Term *date_field(const Call *call, Term *day, int unit) {
     switch (unit) {
     case DTK_YEAR:
         return floor_divide(month, MONTHS_PER_YEAR);
+    case DTK_DECADE:
+        return floor_divide(month, INT64_C(10) * MONTHS_PER_YEAR);
+    case DTK_CENTURY:
+    case DTK_MILLENNIUM:
+        from_zero = floor_divide(with_constant(OP_SUBTRACT, month, MONTHS_PER_YEAR),
+                                 (int64)MONTHS_PER_YEAR * (unit == DTK_CENTURY ? 100 : 1000));
+        break;
     case DTK_ISOYEAR:
         return date_field(call, thursday, DTK_YEAR);
     case DTK_DOW:
@@ -259,7 +281,7 @@ static Term *date_field(const Call *call, Term *day, int unit) {
 
 Value datetime_extract(const Call *call) {
     const Value *value = &call->args[1];
-    Term *local = local_time(call->translator, value);
+    Term *local = local_time(call, value);
     int unit = unit_of(call), decimals = 0;
     bool has_time = value->type != DATEOID;
     Term *field;
@@ -287,7 +309,7 @@ Value datetime_extract(const Call *call) {
 }
 
 static Term *bin_finite(const Call *call, const Value *value) {
-    const Interval *stride = DatumGetIntervalP(call->fixed);
+    const Interval *stride = DatumGetIntervalP(call->fixed[0]);
     __int128 step = (__int128)stride->day * USECS_PER_DAY + stride->time;
     Term *origin = ordinary_time(call->translator, call->args[2].term);
 

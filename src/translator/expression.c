@@ -43,15 +43,12 @@ void decline_expression(Translator *translator, Expr *expr) {
             format_type_be(exprType((Node *)expr)));
 }
 
-Value translate_where(Translator *translator, Term *condition, Expr *expr, bool is_branch) {
+Value translate_where(Translator *translator, Term *condition, Expr *expr) {
     Term *guard = translator->guard;
-    bool was_in_branch = translator->in_branch;
 
     translator->guard = both(guard, condition);
-    translator->in_branch |= is_branch;
     Value value = translate_expr(translator, expr);
     translator->guard = guard;
-    translator->in_branch = was_in_branch;
     return value;
 }
 
@@ -89,7 +86,7 @@ static Value translate_call(Translator *translator, Expr *expr) {
         }
         if (!is_column_free(lfirst(cell)))
             decline_expression(translator, expr);
-        call.fixed = evaluate_now(translator, lfirst(cell), &is_null);
+        call.fixed[call.arg_count] = evaluate_now(translator, lfirst(cell), &is_null);
         call.args[call.arg_count++] = is_null ? null_value(type) : plain_value(type, constant(0));
     }
     return call_handler(handler, &call);
@@ -132,7 +129,7 @@ static Value translate_logic(Translator *translator, BoolExpr *expr) {
         return value;
     }
     foreach (cell, expr->args) {
-        Value operand = translate_where(translator, undecided, lfirst(cell), false);
+        Value operand = translate_where(translator, undecided, lfirst(cell));
         any_null = either(any_null, operand.null);
         if (is_and) {
             undecided = both(undecided, either(operand.term, operand.null));
@@ -196,12 +193,12 @@ static Value translate_case(Translator *translator, CaseExpr *expr) {
         CaseWhen *when = list_nth_node(CaseWhen, expr->args, branch);
         Expr *test =
             expr->arg ? (Expr *)replace_case_subject((Node *)when->expr, expr->arg) : when->expr;
-        conditions[branch] = is_true(translate_where(translator, is_open, test, branch > 0));
+        conditions[branch] = is_true(translate_where(translator, is_open, test));
         results[branch] =
-            translate_where(translator, both(is_open, conditions[branch]), when->result, true);
+            translate_where(translator, both(is_open, conditions[branch]), when->result);
         is_open = both(is_open, negation(conditions[branch]));
     }
-    Value result = translate_where(translator, is_open, expr->defresult, true);
+    Value result = translate_where(translator, is_open, expr->defresult);
     while (count-- > 0)
         result = choose_value(translator, conditions[count], results[count], result);
     return result;
@@ -212,7 +209,7 @@ static Value translate_coalesce(Translator *translator, CoalesceExpr *expr) {
     ListCell *cell;
 
     for_each_from (cell, expr->args, 1) {
-        Value next = translate_where(translator, result.null, lfirst(cell), true), present = result;
+        Value next = translate_where(translator, result.null, lfirst(cell)), present = result;
         present.null = constant(false);
         result = is_always(result.null, true)
                      ? next
@@ -313,7 +310,6 @@ bool try_translate(Translator *translator, Expr *expr, Value *value) {
         require_done(translator, translator->status);
         translator->stage = stage;
         translator->guard = guard;
-        translator->in_branch = false;
         return false;
     }
     translator->escape = &escape;

@@ -51,7 +51,7 @@ typedef struct Function {
     {F_##type##_DATE, datetime_cast}, {F_DATE_##type, datetime_cast}, \
     {F_##type##_PL_INTERVAL, timestamp_shift, OP_ADD}, \
     {F_##type##_MI_INTERVAL, timestamp_shift, OP_SUBTRACT}, \
-    {F_DATE_TRUNC_TEXT_##type, datetime_truncate}, \
+    {F_DATE_TRUNC_TEXT_##type, datetime_truncate}, {F_TIMEZONE_TEXT_##type, datetime_at_zone}, \
     {F_DATE_BIN_INTERVAL_##type##_##type, datetime_bin}
 
 static const Function functions[] = {
@@ -95,7 +95,7 @@ static const Function functions[] = {
     DATETIME_FUNCTIONS(DATE), TIMESTAMP_FUNCTIONS(TIMESTAMP), TIMESTAMP_FUNCTIONS(TIMESTAMPTZ),
     {F_TIMESTAMP_TIMESTAMPTZ, datetime_cast}, {F_TIMESTAMPTZ_TIMESTAMP, datetime_cast},
     {F_DATE_PLI, date_shift, OP_ADD}, {F_DATE_MII, date_shift, OP_SUBTRACT},
-    {F_DATE_MI, date_difference},
+    {F_DATE_MI, date_difference}, {F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, datetime_truncate},
     {F_DATE_PL_INTERVAL, timestamp_shift, OP_ADD},
     {F_DATE_MI_INTERVAL, timestamp_shift, OP_SUBTRACT},
 };

@@ -51,23 +51,53 @@ static Value grouped_key(const Grouping *grouping, int index, Value key) {
     return key;
 }
 
-static const Value *find_distinct_input(Translator *translator, const Offload *offload,
-                                        const Value *inputs) {
-    const Value *found = NULL;
+/* The keys and the aggregates' arguments, over the rows. */
+typedef struct Inputs {
+    Value *keys, *arguments;
+    List *key_terms;
+    int *passes; /* by aggregate: each distinct argument takes a pass; the first has all others too
+                  */
+    List *distinct_arguments; /* by pass */
+} Inputs;
+
+static int pass_for(Translator *translator, Inputs *inputs, Value *argument) {
     ListCell *cell;
 
-    foreach (cell, offload->aggregates) {
-        const Value *input = &inputs[foreach_current_index(cell)];
-        if (!aggregate_is_distinct(lfirst(cell)))
-            continue;
-        if (!is_constant(input->display_scale))
-            decline(translator, "a DISTINCT aggregate takes numerics of several scales");
-        if (found &&
-            (!terms_equal(found->term, input->term) || !terms_equal(found->null, input->null)))
-            decline(translator, "DISTINCT aggregates have different arguments");
-        found = input;
+    if (!is_constant(argument->display_scale))
+        decline(translator, "a DISTINCT aggregate takes numerics of several scales");
+    foreach (cell, inputs->distinct_arguments) {
+        const Value *earlier = lfirst(cell);
+        if (terms_equal(earlier->term, argument->term) &&
+            terms_equal(earlier->null, argument->null) &&
+            earlier->term->low == argument->term->low &&
+            earlier->term->high == argument->term->high)
+            return foreach_current_index(cell);
     }
-    return found;
+    inputs->distinct_arguments = lappend(inputs->distinct_arguments, argument);
+    return list_length(inputs->distinct_arguments) - 1;
+}
+
+static Inputs translate_inputs(Translator *translator, const Offload *offload) {
+    int aggregate_count = list_length(offload->aggregates);
+    Inputs inputs = {palloc(sizeof(Value) * list_length(offload->keys)),
+                     palloc(sizeof(Value) * aggregate_count),
+                     .passes = palloc0(sizeof(int) * aggregate_count)};
+    ListCell *cell;
+
+    foreach (cell, offload->keys) {
+        Value *key = &inputs.keys[foreach_current_index(cell)];
+        *key = translate_expr(translator, lfirst(cell));
+        require_plain_equality(translator, lfirst(cell), exprCollation(lfirst(cell)));
+        inputs.key_terms = add_key_terms(translator, inputs.key_terms, key);
+    }
+    foreach (cell, offload->aggregates) {
+        int index = foreach_current_index(cell);
+        inputs.arguments[index] =
+            aggregate_input(translator, lfirst(cell), inputs.key_terms, offload->estimate);
+        if (aggregate_is_distinct(lfirst(cell)))
+            inputs.passes[index] = pass_for(translator, &inputs, &inputs.arguments[index]);
+    }
+    return inputs;
 }
 
 static void begin_levels(Aggregation *aggregation, const Offload *offload, List *key_terms,
@@ -79,7 +109,7 @@ static void begin_levels(Aggregation *aggregation, const Offload *offload, List 
 
     aggregation->level_count = distinct ? 2 : 1;
     if (distinct) {
-        key_terms = add_key_terms(translator, key_terms, distinct);
+        key_terms = add_key_terms(translator, list_copy(key_terms), distinct);
         estimate.groups = Max(estimate.groups, DISTINCT_SHARE * estimate.rows);
     }
     aggregation->levels[0] = grouping_begin(translator, rows, key_terms, estimate);
@@ -89,38 +119,35 @@ static void begin_levels(Aggregation *aggregation, const Offload *offload, List 
             offload->estimate);
 }
 
-static void plan_outputs(Aggregation *aggregation, const Offload *offload, Output *outputs) {
-    Translator *translator = aggregation->translator;
+/* Returns the outputs that this pass makes. */
+static List *plan_pass(Aggregation *aggregation, const Offload *offload, const Inputs *inputs,
+                       int pass, Output *outputs) {
     int key_count = list_length(offload->keys);
-    Value *keys = palloc(sizeof *keys * key_count);
-    Value *inputs = palloc(sizeof *inputs * list_length(offload->aggregates));
-    List *key_terms = NIL;
+    List *made = NIL;
     ListCell *cell;
 
-    foreach (cell, offload->keys) {
-        Value *key = &keys[foreach_current_index(cell)];
-        *key = translate_expr(translator, lfirst(cell));
-        require_plain_equality(translator, lfirst(cell), exprCollation(lfirst(cell)));
-        key_terms = add_key_terms(translator, key_terms, key);
-    }
-    foreach (cell, offload->aggregates)
-        inputs[foreach_current_index(cell)] = aggregate_input(translator, lfirst(cell));
-    const Value *distinct = find_distinct_input(translator, offload, inputs);
-    begin_levels(aggregation, offload, key_terms, distinct);
-
-    for (int key = 0; key < key_count; key++) {
-        outputs[key] = (Output){
-            grouped_key(&aggregation->levels[aggregation->level_count - 1], key, keys[key])};
-        outputs[key].value.display_scale =
-            aggregate_agreed(aggregation, keys[key].display_scale, keys[key].null);
+    begin_levels(aggregation, offload, inputs->key_terms,
+                 inputs->distinct_arguments ? list_nth(inputs->distinct_arguments, pass) : NULL);
+    for (int index = 0; index < key_count && pass == 0; index++) {
+        Value key = inputs->keys[index];
+        outputs[index] =
+            (Output){grouped_key(&aggregation->levels[aggregation->level_count - 1], index, key)};
+        outputs[index].value.display_scale =
+            aggregate_agreed(aggregation, key.display_scale, key.null);
+        made = lappend(made, &outputs[index]);
     }
     foreach (cell, offload->aggregates) {
-        Value input = inputs[foreach_current_index(cell)];
+        int index = foreach_current_index(cell);
         bool is_distinct = aggregate_is_distinct(lfirst(cell));
-        outputs[key_count + foreach_current_index(cell)] = aggregate_output(
-            aggregation, is_distinct, lfirst(cell),
-            is_distinct ? grouped_key(&aggregation->levels[0], key_count, input) : input);
+        Value argument = inputs->arguments[index];
+        if (inputs->passes[index] != pass)
+            continue;
+        outputs[key_count + index] = aggregate_output(
+            aggregation, is_distinct, aggregate_for_state(lfirst(cell), offload->aggregates),
+            is_distinct ? grouped_key(&aggregation->levels[0], key_count, argument) : argument);
+        made = lappend(made, &outputs[key_count + index]);
     }
+    return made;
 }
 
 /* HAVING, ORDER BY and LIMIT, as far as they are terms over the groups. */
@@ -139,6 +166,15 @@ static void drop_unwanted_groups(Translator *translator, const Offload *offload,
         if (!try_translate(translator, lfirst(cell), &condition))
             return;
         keep_rows(translator, is_true(condition));
+    }
+    foreach (cell, offload->sort_keys) {
+        SortKey *key = lfirst(cell);
+        ListCell *aggregate;
+        key->approximation = NULL;
+        foreach (aggregate, offload->aggregates)
+            if (equal(lfirst(aggregate), key->expr))
+                key->approximation = approximate_output(
+                    &outputs[list_length(offload->keys) + foreach_current_index(aggregate)]);
     }
     keep_best_rows(translator, offload->sort_keys, offload->limit);
 }
@@ -169,34 +205,49 @@ static void decode_output(Translator *translator, Output *output, const GroupRow
     pfree(codes);
 }
 
+static GroupRows run_pass(Aggregation *aggregation, const Offload *offload, Output *all_outputs) {
+    Translator *translator = aggregation->translator;
+    Grouping *last = &aggregation->levels[aggregation->level_count - 1];
+
+    if (aggregation->level_count == 2)
+        grouping_run(translator, &aggregation->levels[0]);
+    if (grouping_is_small(last))
+        return grouping_run_and_fetch(translator, last);
+    grouping_run(translator, last);
+    if (all_outputs)
+        drop_unwanted_groups(translator, offload, all_outputs);
+    return grouping_fetch(translator, last,
+                          offload->limit > 0 || offload->having ? 0 : offload->estimate.groups);
+}
+
+/* All passes give the same groups in the same order, as long as none drops any. */
 void run_grouped(Translator *translator, const Offload *offload, OffloadResult *result) {
-    int output_count = list_length(offload->keys) + list_length(offload->aggregates);
-    Aggregation aggregation = {translator};
+    Inputs inputs = translate_inputs(translator, offload);
+    int pass_count = Max(list_length(inputs.distinct_arguments), 1);
+    const Stage rows = translator->stage;
+    ListCell *cell;
 
-    result->outputs = palloc(sizeof(Output) * output_count);
-    plan_outputs(&aggregation, offload, result->outputs);
+    result->outputs =
+        palloc(sizeof(Output) * (list_length(offload->keys) + list_length(offload->aggregates)));
+    for (int pass = 0; pass < pass_count; pass++) {
+        Aggregation aggregation = {translator};
 
-    Grouping *last = &aggregation.levels[aggregation.level_count - 1];
-    if (aggregation.level_count == 2)
-        grouping_run(translator, &aggregation.levels[0]);
-    if (grouping_is_small(last)) {
-        result->rows = grouping_run_and_fetch(translator, last);
-    } else {
-        grouping_run(translator, last);
-        drop_unwanted_groups(translator, offload, result->outputs);
-        result->rows = grouping_fetch(
-            translator, last, offload->limit > 0 || offload->having ? 0 : offload->estimate.groups);
+        translator->stage = stage_copy(&rows);
+        List *outputs = plan_pass(&aggregation, offload, &inputs, pass, result->outputs);
+        result->rows = run_pass(&aggregation, offload, pass_count == 1 ? result->outputs : NULL);
+        settle_doubts(translator, aggregation.doubts, &result->rows);
+        foreach (cell, outputs) {
+            Output *output = lfirst(cell);
+            output->rows = result->rows;
+            if (type_encoding(output->value.type) == ENCODING_DICTIONARY)
+                decode_output(translator, output, &result->rows);
+        }
     }
-
-    settle_doubts(translator, aggregation.doubts, &result->rows);
-    for (Output *output = result->outputs; output < result->outputs + output_count; output++)
-        if (type_encoding(output->value.type) == ENCODING_DICTIONARY)
-            decode_output(translator, output, &result->rows);
 }
 
 Datum output_datum(const OffloadResult *result, int column, uint64 group, bool *is_null) {
     const Output *output = &result->outputs[column];
-    GroupRow row = group_row(&result->rows, group);
+    GroupRow row = group_row(&output->rows, group);
 
     if ((*is_null = term_evaluate(output->value.null, &row)))
         return (Datum)0;

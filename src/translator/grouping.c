@@ -11,6 +11,8 @@
 #define HASH_SLOTS_PER_GROUP 4
 #define MIN_HASH_SLOTS 65536
 #define SMALL_TABLE_WORDS 8192
+#define PROBE_SAMPLING 6
+#define MIN_PROBED_BY_SAMPLE 100000
 
 /* A key, or half of a wide one, as a digit of a mixed-radix number. */
 typedef struct Field {
@@ -51,8 +53,10 @@ static SinkShape choose_sink(const Field *fields, int count, uint64 rows, Estima
     if (slots <= Max(ALWAYS_DENSE_SLOTS, Min(roomy, MAX_DENSE_SLOTS)))
         return (SinkShape){SINK_DENSE, (uint32)slots};
 
-    slots = Min(Max(HASH_SLOTS_PER_GROUP * estimate.groups, MIN_HASH_SLOTS),
-                2 * Min(slots, (double)rows) + 64);
+    /* PostgreSQL caps its estimate for several keys at a tenth of the rows. */
+    double groups = estimate.groups >= 0.099 * estimate.rows ? estimate.rows : estimate.groups;
+    slots =
+        Min(Max(HASH_SLOTS_PER_GROUP * groups, MIN_HASH_SLOTS), 2 * Min(slots, (double)rows) + 64);
     return (SinkShape){SINK_HASH, (uint32)Min(slots, MAX_SINK_SLOTS)};
 }
 
@@ -232,29 +236,72 @@ GroupRows grouping_run_and_fetch(Translator *translator, Grouping *grouping) {
     return (GroupRows){(next - rows) / (words + 1), rows, words + 1, true};
 }
 
-Answer distinct_terms(Translator *translator, Term *term) {
+/* Groups the guarded rows, and leaves the translator's stage as it was. */
+static GroupRows run_side_pass(Translator *translator, Grouping *grouping, Estimate estimate) {
     const Stage stage = translator->stage;
-    Estimate estimate = {(double)stage.rows, Min((double)stage.rows, (double)span_of(term) + 1)};
     GroupRows rows;
 
     /* Keeping other groups would lose those that this stage reads. */
-    Grouping grouping = grouping_begin(translator, stage.rows, list_make1(term), estimate);
-    if (stage.input_words > 0 && !grouping_is_small(&grouping))
+    if (stage.input_words > 0 && !grouping_is_small(grouping))
         decline(translator, "an expression over the groups needs its own pass");
     translator->stage = stage_copy(&stage);
     stage_add(&translator->stage, OP_FILTER, translator->guard, 0);
-    if (grouping_is_small(&grouping)) {
-        rows = grouping_run_and_fetch(translator, &grouping);
+    if (grouping_is_small(grouping)) {
+        rows = grouping_run_and_fetch(translator, grouping);
     } else {
-        grouping_run(translator, &grouping);
-        rows = grouping_fetch(translator, &grouping, estimate.groups);
+        grouping_run(translator, grouping);
+        rows = grouping_fetch(translator, grouping, estimate.groups);
     }
     translator->stage = stage;
+    return rows;
+}
 
+Term *greatest_in_group(Translator *translator, List *keys, Term *value, Estimate estimate) {
+    Grouping grouping = grouping_begin(translator, translator->stage.rows, keys, estimate);
+    Term *greatest = grouping_greatest(&grouping, value), *place = linitial(grouping.packed_keys);
+
+    if (list_length(grouping.packed_keys) > 1)
+        decline(translator, "the keys are too wide for gpu_min_by and gpu_max_by");
+    GroupRows rows = run_side_pass(translator, &grouping, estimate);
+    bool is_direct = rows.has_slots && grouping.sink.slots <= 4 * rows.count + SMALL_TABLE_WORDS;
+    uint32 count = is_direct ? grouping.sink.slots : (uint32)rows.count;
+    int64 *packed = palloc_extended(sizeof(int64) * rows.count, MCXT_ALLOC_HUGE);
+    int64 *entries = palloc_extended(sizeof(int64) * count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+
+    for (uint64 index = 0; index < rows.count; index++) {
+        GroupRow row = group_row(&rows, index);
+        packed[index] = row.slot & INT64_MAX; /* or the key's word, without its mark */
+        entries[is_direct ? packed[index] : (int64)index] = term_evaluate(greatest, &row);
+    }
+    return look_up(entries, count,
+                   is_direct ? place
+                             : with_constant(OP_SUBTRACT, count_at_most(packed, count, place), 1));
+}
+
+Answer distinct_terms(Translator *translator, Term *term) {
+    double most = (double)translator->stage.rows;
+    Estimate estimate = {most, Min(most, (double)span_of(term) + 1)};
+    Grouping grouping =
+        grouping_begin(translator, translator->stage.rows, list_make1(term), estimate);
+    GroupRows rows = run_side_pass(translator, &grouping, estimate);
     Answer values = {rows.count, (uint64 *)rows.words};
     for (uint64 index = 0; index < rows.count; index++) {
         GroupRow row = group_row(&rows, index);
         values.words[index] = term_evaluate(linitial(grouping.keys), &row);
     }
     return values;
+}
+
+bool some_row_is_guarded(Translator *translator) {
+    Stage *stage = &translator->stage;
+
+    if (!stage->statements && is_always(translator->guard, true))
+        return true;
+    /* A small sample nearly always has one. */
+    stage->sampling =
+        stage->input_words == 0 && stage->rows > MIN_PROBED_BY_SAMPLE ? PROBE_SAMPLING : 0;
+    bool is_sampled = stage->sampling > 0,
+         is_found = distinct_terms(translator, constant(0)).count > 0;
+    stage->sampling = 0;
+    return is_found || (is_sampled && distinct_terms(translator, constant(0)).count > 0);
 }

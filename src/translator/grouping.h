@@ -47,14 +47,20 @@ static inline GroupRow group_row(const GroupRows *rows, uint64 index) {
     return (GroupRow){(int64)words[0], words + rows->has_slots};
 }
 
+bool some_row_is_guarded(Translator *translator);
+
 /* A pass of its own: the ascending values that a term has on the guarded rows. */
 Answer distinct_terms(Translator *translator, Term *term);
+
+/* A pass of its own: for each row, the greatest unsigned `value` of the rows with its keys. */
+Term *greatest_in_group(Translator *translator, List *keys, Term *value, Estimate estimate);
 
 /* best_rows.c */
 
 typedef struct SortKey {
     Expr *expr;
     bool is_descending, nulls_first;
+    const Value *approximation; /* to use in its place: right to well within 2^-22 of itself */
 } SortKey;
 
 /*

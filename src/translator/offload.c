@@ -129,8 +129,15 @@ static bool translate_offload(Translator *translator, const Offload *offload,
         return false;
     if (translator->stage.rows > MAX_ROWS)
         decline(translator, "the table has over %d rows", MAX_ROWS);
-    foreach (cell, offload->conditions)
-        keep_rows(translator, is_true(translate_expr(translator, lfirst(cell))));
+    foreach (cell, offload->conditions) {
+        uint64 rows = translator->stage.rows;
+        /* PostgreSQL tests leading conditions without columns once, even of an empty table. */
+        if (translator->scan && !translator->stage.statements && is_column_free(lfirst(cell)))
+            translator->stage.rows = Max(rows, 1);
+        Value condition = translate_expr(translator, lfirst(cell));
+        translator->stage.rows = rows;
+        keep_rows(translator, is_true(condition));
+    }
     (offload->is_grouped ? run_grouped : find_locations)(translator, offload, result);
     return true;
 }
@@ -140,6 +147,8 @@ const char *offload_check(const Offload *offload, Relation relation, OffloadNeed
     Node *exprs = (Node *)row_expressions(offload);
     OffloadResult unused;
 
+    if (!RelationIsPopulated(relation))
+        return "the materialized view is not populated";
     if (contain_subplans(exprs))
         return "the query has a subquery that runs for each row";
     if (contain_volatile_functions(exprs))

@@ -1,6 +1,8 @@
 /* SQL's functions and operators, as terms. The arguments are not NULL on the guarded rows. */
 #pragma once
 
+#include "pgtime.h"
+
 #include "src/translator/translator.h"
 
 typedef enum Comparator { CMP_EQ, CMP_NE, CMP_LT, CMP_LE, CMP_GT, CMP_GE } Comparator;
@@ -13,8 +15,9 @@ typedef struct Call {
     Oid type;    /* of the result */
     Value args[MAX_FUNCTION_ARGUMENTS];
     int arg_count;
-    /* A text or an interval, which must be the same for all rows, comes here and not in `args`. */
-    Datum fixed;
+    /* By argument: the value of a text or an interval, which must be the same for all rows. */
+    Datum fixed[MAX_FUNCTION_ARGUMENTS];
+    const pg_tz *zone; /* NULL for the session's */
 } Call;
 
 typedef Value Handler(const Call *call);
@@ -42,9 +45,11 @@ Handler compare_floats, float_arithmetic, float_sign, float_rounding, float_cast
 
 /* datetimes.c */
 Handler compare_datetimes, datetime_cast, datetime_is_finite, date_shift, date_difference,
-    timestamp_shift, datetime_truncate, datetime_extract, datetime_bin;
+    timestamp_shift, datetime_truncate, datetime_extract, datetime_bin, datetime_at_zone;
 
 /* time_zones.c, for ordinary timestamps */
-Term *to_local_time(Term *universal);
-Term *to_universal_time(Term *local);
-bool zone_offsets_are_multiples(Term *universal, int64 step);
+Term *to_local_time(const pg_tz *zone, Term *universal);
+Term *to_universal_time(const pg_tz *zone, Term *local);
+bool zone_offsets_are_multiples(const pg_tz *zone, Term *universal, int64 step);
+/* Declines a name that could be an abbreviation or an offset, which have rules of their own. */
+const pg_tz *find_zone(Translator *translator, Datum name);

@@ -35,7 +35,7 @@ void stage_add(Stage *stage, int opcode, Term *term, int index) {
 }
 
 Stage stage_copy(const Stage *stage) {
-    return (Stage){list_copy(stage->statements), stage->input_words, stage->rows};
+    return (Stage){list_copy(stage->statements), stage->input_words, stage->rows, stage->sampling};
 }
 
 Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *sink,

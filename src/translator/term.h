@@ -101,6 +101,8 @@ Term *any_of(List *conditions);
 Term *floor_divide(Term *term, int64 divisor);
 Term *floor_remainder(Term *term, int64 divisor);
 Term *absolute(Term *term);
+/* From the low bound, or the high one; unsigned. */
+Term *distance_from_worst(Term *term, bool greater_is_better);
 /* `place` is from 0 to `count - 1`. The entries must stay. */
 Term *look_up(const int64 *entries, uint32 count, Term *place);
 /* How many of the ascending entries are at most the term. */

@@ -120,6 +120,11 @@ Term *absolute(Term *term) {
     return term_assume(binary(OP_MAX, term, binary(OP_SUBTRACT, constant(0), term)), 0, INT64_MAX);
 }
 
+Term *distance_from_worst(Term *term, bool greater_is_better) {
+    return greater_is_better ? with_constant(OP_SUBTRACT, term, term->low)
+                             : binary(OP_SUBTRACT, constant(term->high), term);
+}
+
 static const TermTable *make_table(const int64 *entries, uint32 count) {
     TermTable *table = palloc(sizeof *table);
     *table = (TermTable){count, entries};

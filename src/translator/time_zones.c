@@ -1,8 +1,8 @@
-/* Converts to and from the session's time zone, by a table of its changes of offset. */
+/* Converts to and from a time zone, by a table of its changes of offset. */
 #include "postgres.h"
 
 #include "datatype/timestamp.h"
-#include "pgtime.h"
+#include "utils/builtins.h"
 
 #include "src/translator/scalars.h"
 
@@ -14,7 +14,7 @@
  * The offset at each time. For local times, each change counts from its time by the new offset:
  * so a skipped time takes the offset before, and a repeated one the offset after, as in PostgreSQL.
  */
-static Term *zone_offset(Term *time, bool is_local) {
+static Term *zone_offset(const pg_tz *zone, Term *time, bool is_local) {
     pg_time_t at = time->low / USECS_PER_SEC + UNIX_SECONDS_AT_EPOCH - MARGIN_SECONDS;
     pg_time_t end = time->high / USECS_PER_SEC + UNIX_SECONDS_AT_EPOCH + MARGIN_SECONDS;
     size_t room = 16;
@@ -25,7 +25,7 @@ static Term *zone_offset(Term *time, bool is_local) {
         long before, after;
         int before_is_summer, after_is_summer;
         int found = pg_next_dst_boundary(&(pg_time_t){at}, &before, &before_is_summer, &at, &after,
-                                         &after_is_summer, session_timezone);
+                                         &after_is_summer, zone ? zone : session_timezone);
 
         if (found < 0)
             elog(ERROR, "could not read the changes of the time zone");
@@ -41,16 +41,16 @@ static Term *zone_offset(Term *time, bool is_local) {
     }
 }
 
-Term *to_local_time(Term *universal) {
-    return binary(OP_ADD, universal, zone_offset(universal, false));
+Term *to_local_time(const pg_tz *zone, Term *universal) {
+    return binary(OP_ADD, universal, zone_offset(zone, universal, false));
 }
 
-Term *to_universal_time(Term *local) {
-    return binary(OP_SUBTRACT, local, zone_offset(local, true));
+Term *to_universal_time(const pg_tz *zone, Term *local) {
+    return binary(OP_SUBTRACT, local, zone_offset(zone, local, true));
 }
 
-bool zone_offsets_are_multiples(Term *universal, int64 step) {
-    const Term *offset = zone_offset(universal, false);
+bool zone_offsets_are_multiples(const pg_tz *zone, Term *universal, int64 step) {
+    const Term *offset = zone_offset(zone, universal, false);
 
     if (is_constant(offset))
         return offset->low % step == 0;
@@ -58,4 +58,14 @@ bool zone_offsets_are_multiples(Term *universal, int64 step) {
         if (offset->table->entries[entry] % step != 0)
             return false;
     return true;
+}
+
+const pg_tz *find_zone(Translator *translator, Datum name) {
+    const char *typed = TextDatumGetCString(name);
+    const pg_tz *zone =
+        strchr(typed, '/') || pg_strcasecmp(typed, "UTC") == 0 ? pg_tzset(typed) : NULL;
+
+    if (!zone)
+        decline(translator, "the time zone \"%s\" is not a full name", typed);
+    return zone;
 }

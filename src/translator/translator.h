@@ -56,7 +56,6 @@ typedef struct Translator {
 
     Stage stage;
     Term *guard;          /* the rows for which PostgreSQL would evaluate the current expression */
-    bool in_branch;       /* of a CASE or the like */
     Value *column_values; /* by column, once read */
     List *known_exprs, *known_values; /* over groups: the keys and aggregates */
     Labels *labels;
@@ -73,8 +72,8 @@ void require_done(Translator *translator, Status status);
 /* expression.c */
 
 Value translate_expr(Translator *translator, Expr *expr);
-/* For the guarded rows where the condition holds. A branch may be there to prevent an error. */
-Value translate_where(Translator *translator, Term *condition, Expr *expr, bool is_branch);
+/* For the guarded rows where the condition holds. */
+Value translate_where(Translator *translator, Term *condition, Expr *expr);
 /* Returns false, and leaves the stage as it was, where `translate_expr` would decline. */
 bool try_translate(Translator *translator, Expr *expr, Value *value);
 _Noreturn void decline_expression(Translator *translator, Expr *expr);
@@ -84,6 +83,13 @@ Oid called_function(Expr *expr, List **args);
 static inline Term *is_true(Value value) {
     return both(value.term, negation(value.null));
 }
+
+/* analysis.c */
+
+bool is_column_free(Expr *expr);
+/* False only for what cannot raise an error, whatever its input. */
+bool may_fail(Expr *expr);
+bool has_unbound_case_subject(Expr *expr);
 
 /* value.c */
 
@@ -97,11 +103,9 @@ Value value_from_datums(Translator *translator, Oid type, const Datum *datums, c
 Value choose_value(Translator *translator, Term *condition, Value if_true, Value if_false);
 /* Not for codes. */
 Datum value_datum(const Value *value, const GroupRow *row);
-bool is_column_free(Expr *expr);
-bool has_unbound_case_subject(Expr *expr);
 /* Whether a scan needs the display scales of this column too. */
 bool scale_varies(Form_pg_attribute attribute);
-/* Evaluates an expression without columns, unless no row would. */
+/* Evaluates an expression without columns. It gives NULL if it may fail and no row gets to it. */
 Datum evaluate_now(Translator *translator, Expr *expr, bool *is_null);
 
 /* The values to compare with: a single one, or an array's elements. */

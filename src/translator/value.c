@@ -196,31 +196,6 @@ Datum value_datum(const Value *value, const GroupRow *row) {
     }
 }
 
-static bool finds_case_subject(Node *node, void *unused) {
-    if (!node)
-        return false;
-    /* A CASE with a subject binds those within it, as does the cast of an array's elements. */
-    if (IsA(node, CaseExpr) && ((CaseExpr *)node)->arg)
-        return finds_case_subject((Node *)((CaseExpr *)node)->arg, NULL);
-    if (IsA(node, ArrayCoerceExpr))
-        return finds_case_subject((Node *)((ArrayCoerceExpr *)node)->arg, NULL);
-    return IsA(node, CaseTestExpr) || expression_tree_walker(node, finds_case_subject, NULL);
-}
-
-bool has_unbound_case_subject(Expr *expr) {
-    return finds_case_subject((Node *)expr, NULL);
-}
-
-static bool finds_column(Node *node, void *unused) {
-    return node && (IsA(node, Var) || IsA(node, Aggref) || IsA(node, PlaceHolderVar) ||
-                    IsA(node, GroupingFunc) || IsA(node, WindowFunc) ||
-                    expression_tree_walker(node, finds_column, NULL));
-}
-
-bool is_column_free(Expr *expr) {
-    return !finds_column((Node *)expr, NULL) && !has_unbound_case_subject(expr);
-}
-
 Datum evaluate_now(Translator *translator, Expr *expr, bool *is_null) {
     int16 length;
     bool by_value;
@@ -229,12 +204,8 @@ Datum evaluate_now(Translator *translator, Expr *expr, bool *is_null) {
         *is_null = ((Const *)expr)->constisnull;
         return ((Const *)expr)->constvalue;
     }
-    /* A branch may be there to keep an error from happening, so some row must take it. */
-    bool is_harmless = IsA(expr, SQLValueFunction) ||
-                       (IsA(expr, Param) && ((Param *)expr)->paramkind == PARAM_EXTERN);
     *is_null = translator->stage.rows == 0 || is_always(translator->guard, false) ||
-               (translator->in_branch && !is_harmless &&
-                distinct_terms(translator, constant(0)).count == 0);
+               (may_fail(expr) && !some_row_is_guarded(translator));
     if (*is_null)
         return (Datum)0;
 
