@@ -18,16 +18,17 @@
 #define NO_CODE UINT32_MAX
 
 typedef enum CacheMessageKind {
-    CACHE_OPEN,         /* OpenMessage -> ScanAnswer */
-    CACHE_RENEW,        /* ScanMessage, BlockLsn[count] in ascending order -> ScanAnswer */
-    CACHE_ADD_SEGMENT,  /* SegmentMessage; any connection may send it */
-    CACHE_FINISH,       /* ScanMessage -> ScanAnswer */
-    CACHE_CLOSE,        /* ScanMessage */
-    CACHE_FIND_CODES,   /* ScanMessage, entries -> uint32_t[count] */
-    CACHE_FETCH_VALUES, /* ScanMessage, uint32_t[count] -> entries */
-    CACHE_LIST,         /* TableMessage -> for each of the database: TableReport, ColumnReport[] */
-    CACHE_FORGET,       /* TableMessage */
-    CACHE_NOTE_VACUUM,  /* TableMessage */
+    CACHE_OPEN,          /* OpenMessage -> ScanAnswer */
+    CACHE_RENEW,         /* ScanMessage, BlockLsn[count] in ascending order -> ScanAnswer */
+    CACHE_ADD_SEGMENT,   /* SegmentMessage; any connection may send it */
+    CACHE_FINISH,        /* ScanMessage -> ScanAnswer */
+    CACHE_CLOSE,         /* ScanMessage */
+    CACHE_FIND_CODES,    /* ScanMessage, entries -> uint32_t[count] */
+    CACHE_FETCH_VALUES,  /* ScanMessage, uint32_t[count] -> entries */
+    CACHE_LIST,          /* TableMessage -> for each of the database: TableReport, ColumnReport[] */
+    CACHE_FORGET,        /* TableMessage */
+    CACHE_NOTE_VACUUM,   /* TableMessage */
+    CACHE_NOTE_SHORTAGE, /* TableMessage */
 } CacheMessageKind;
 
 /* Entries are laid out as `uint32_t offsets[count + 1]` and then their bytes. */
@@ -126,6 +127,7 @@ typedef struct TableMessage {
     CacheMessageKind kind;
     uint32_t database, relation;
     int64_t vacuum_ms;
+    uint64_t segment_size; /* of the message for which there was no room */
 } TableMessage;
 
 /* What queries have asked of a table that nobody chose. */
@@ -138,7 +140,7 @@ typedef struct Demand {
 typedef struct TableReport {
     TableKey key;
     uint32_t column_count;
-    bool is_mostly_garbage;
+    bool is_mostly_garbage, is_short_of_memory;
     double load_progress; /* negative if no load is under way */
     int64_t queried_at, vacuumed_at, vacuum_ms;
     Demand demand;

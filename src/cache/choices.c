@@ -1,7 +1,8 @@
 /*
  * A row of the list holds one gpuagg_choice: a table's OID and an attribute's number, so that it
  * survives renaming. Its text is made of names, so that it also survives a dump. The list is read
- * and written without SQL, so neither privileges nor the search path matter.
+ * and written without SQL, so neither privileges nor the search path matter. A partitioned table's
+ * rows stand for whichever partitions it has at the time.
  */
 #include "postgres.h"
 
@@ -9,7 +10,9 @@
 #include "access/heapam.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/partition.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_inherits.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -148,31 +151,68 @@ void choices_init(void) {
     CacheRegisterRelcacheCallback(note_invalidation, 0);
 }
 
-bool table_is_chosen(Oid relation) {
+List *leaf_tables(Oid relation) {
+    List *leaves = NIL;
+    ListCell *cell;
+
+    if (get_rel_relkind(relation) != RELKIND_PARTITIONED_TABLE)
+        return list_make1_oid(relation);
+    List *tree = find_all_inheritors(relation, NoLock, NULL);
+    foreach (cell, tree)
+        if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
+            leaves = lappend_oid(leaves, lfirst_oid(cell));
+    list_sort(leaves, list_oid_cmp);
+    return leaves;
+}
+
+/* Reads the list, and returns the tables above this one whose choices could apply to it. */
+static List *read_ancestors(Oid relation) {
     read_list();
-    for (int index = 0; index < choice_count; index++)
-        if (choices[index].relation == relation)
+    return choice_count > 0 && get_rel_relispartition(relation) ? get_partition_ancestors(relation)
+                                                                : NIL;
+}
+
+bool table_is_chosen(Oid relation) {
+    List *ancestors = read_ancestors(relation);
+
+    for (const Choice *choice = choices; choice < choices + choice_count; choice++)
+        if (choice->relation == relation || list_member_oid(ancestors, choice->relation))
             return true;
     return false;
 }
 
 List *chosen_tables(void) {
-    List *tables = NIL;
+    List *listed = NIL;
+    ListCell *cell;
 
     read_list();
     for (int index = 0; index < choice_count; index++)
-        tables = list_append_unique_oid(tables, choices[index].relation);
+        listed = list_append_unique_oid(listed, choices[index].relation);
+
+    List *tables = list_copy(listed);
+    foreach (cell, listed)
+        tables = list_concat(tables, leaf_tables(lfirst_oid(cell)));
+    list_sort(tables, list_oid_cmp);
+    list_deduplicate_oid(tables);
     return tables;
 }
 
 Bitmapset *chosen_attributes(Relation relation) {
+    Oid oid = RelationGetRelid(relation);
     Bitmapset *cacheable = cacheable_attributes(relation), *chosen = NULL;
+    List *ancestors = read_ancestors(oid);
 
-    read_list();
-    for (int index = 0; index < choice_count; index++)
-        if (choices[index].relation == RelationGetRelid(relation))
-            chosen = bms_add_member(chosen, choices[index].attribute);
-    return bms_is_member(ALL_ATTRIBUTES, chosen) ? cacheable : bms_intersect(chosen, cacheable);
+    for (const Choice *choice = choices; choice < choices + choice_count; choice++) {
+        if (choice->relation != oid && !list_member_oid(ancestors, choice->relation))
+            continue;
+        if (choice->attribute == ALL_ATTRIBUTES)
+            return cacheable;
+        /* A partition may number its attributes differently. */
+        const char *name = get_attname(choice->relation, (AttrNumber)choice->attribute, true);
+        if (name)
+            chosen = bms_add_member(chosen, get_attnum(oid, name));
+    }
+    return bms_intersect(chosen, cacheable);
 }
 
 void choose_attributes(Oid relation, const Bitmapset *attributes) {

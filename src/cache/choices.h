@@ -10,13 +10,16 @@
 
 void choices_init(void);
 
-/* It keeps the list for up to a second, or until that changes. */
+/* The table itself, or if it is partitioned, those below it that are not. By OID, and unlocked. */
+List *leaf_tables(Oid relation);
+
+/* Itself, or as a partition of one that is. It keeps the list for a second, or until it changes. */
 bool table_is_chosen(Oid relation);
 
 /* Makes the next call read the list again. */
 void choices_forget(void);
 
-/* Their OIDs. Some may have been dropped. */
+/* Their OIDs, with the leaves of those that are partitioned. Some may have been dropped. */
 List *chosen_tables(void);
 
 /* Those that are chosen, still there, and of a type that the cache can hold. */

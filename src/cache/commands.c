@@ -22,6 +22,7 @@
 #include "src/cache/hooks.h"
 #include "src/cache/loader.h"
 #include "src/cache/map.h"
+#include "src/cache/message.h"
 #include "src/cache/worker.h"
 #include "src/functions/common.h"
 
@@ -44,12 +45,12 @@ static Oid owned_table(FunctionCallInfo fcinfo) {
 static void require_cacheable(Relation relation) {
     const char *refusal = table_cache_refusal(relation);
 
+    if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+        refusal = RelationUsesLocalBuffers(relation) ? "its partitions are temporary" : NULL;
     if (refusal)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot cache \"%s\": %s", RelationGetRelationName(relation), refusal),
-                relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
-                    ? errhint("Cache its partitions.")
-                    : errhint("The cache holds ordinary, logged tables and materialized views."));
+                errhint("The cache holds ordinary, logged tables and materialized views."));
 }
 
 /* The name as it is stored, or else as SQL would read it. */
@@ -140,14 +141,66 @@ static void report_load(const Load *load, Status status, bool had_worker) {
                 errhint("Queries read them from the heap until the next VACUUM."));
 }
 
-static void load_now(Oid oid, bool needs_vacuum) {
-    bool had_worker = needs_vacuum && !RecoveryInProgress() ? vacuum_and_wait(oid) : true;
-    Relation relation = relation_open(oid, AccessShareLock);
+/* NULL if it has been dropped or detached meanwhile, or cannot be cached. */
+static Relation open_leaf(Oid oid) {
+    Relation relation = try_relation_open(oid, AccessShareLock);
+    const char *refusal = relation ? table_cache_refusal(relation) : NULL;
 
-    require_cacheable(relation);
-    Load load = {relation, chosen_attributes(relation)};
-    report_load(&load, load_table(&load), had_worker);
+    if (!relation || (!refusal && table_is_chosen(oid)))
+        return relation;
+    if (refusal)
+        ereport(NOTICE,
+                errmsg("\"%s\" is not cached: %s", RelationGetRelationName(relation), refusal));
     relation_close(relation, AccessShareLock);
+    return NULL;
+}
+
+/* Returns whether it was loaded, now and without a warning. */
+static bool load_leaf(Oid oid) {
+    lock_table_cache(oid, UNTIL_TRANSACTION_ENDS, true);
+    Relation relation = open_leaf(oid);
+    if (!relation)
+        return false;
+    if (!RecoveryInProgress())
+        CacheInvalidateRelcache(relation);
+
+    /* Only what is committed may be loaded, and a vacuum would wait for our locks and pins. */
+    bool must_wait = IsTransactionBlock() || table_cache_obstacle(relation) ||
+                     CheckRelationLockedByMe(relation, RowShareLock, true) ||
+                     relation->rd_refcnt > 1;
+    bool needs_vacuum = !must_wait && !RecoveryInProgress() && map_read(relation).visible;
+    relation_close(relation, AccessShareLock);
+    if (must_wait) {
+        settle_at_commit(oid);
+        return false;
+    }
+    bool had_worker = !needs_vacuum || vacuum_and_wait(oid);
+    if (!(relation = open_leaf(oid)))
+        return false;
+
+    Load load = {relation, chosen_attributes(relation)};
+    Status status = load_table(&load);
+    report_load(&load, status, had_worker);
+    relation_close(relation, AccessShareLock);
+    return status == STATUS_DONE;
+}
+
+/* Each partition may have taken the memory of those before it. */
+static void report_displaced(const char *name, List *loaded) {
+    List *cached = loaded ? list_cached_tables(PATIENCE_NORMAL) : NIL;
+    int count = 0;
+    ListCell *cell;
+
+    foreach (cell, cached) {
+        const TableReport *report = ((CachedTable *)lfirst(cell))->report;
+        count += report->is_short_of_memory && list_member_oid(loaded, report->key.relation);
+    }
+    if (count > 0)
+        ereport(WARNING,
+                errmsg("\"%s\" is not wholly cached: there is no room for %d of its partitions",
+                       name, count),
+                errdetail("Queries read the rest from the heap."),
+                errhint("Raise gpuagg.host_memory, or cache fewer columns."));
 }
 
 SQL_FUNCTION(gpu_cache_table) {
@@ -162,7 +215,6 @@ SQL_FUNCTION(gpu_cache_table) {
     if (!RecoveryInProgress()) {
         PreventCommandIfReadOnly("gpu_cache_table()");
         choose_attributes(oid, attributes);
-        CacheInvalidateRelcache(relation);
     } else if (!table_is_chosen(oid)) {
         ereport(
             ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
@@ -171,25 +223,37 @@ SQL_FUNCTION(gpu_cache_table) {
     }
     warn_unless_preloaded();
 
-    /* Only what is committed may be loaded, and a vacuum would wait for this transaction. */
-    bool must_wait = IsTransactionBlock() || table_cache_obstacle(relation) ||
-                     CheckRelationLockedByMe(relation, RowShareLock, true);
-    bool needs_vacuum = !must_wait && map_read(relation).visible != NULL;
+    const char *name = pstrdup(RelationGetRelationName(relation));
+    List *leaves = leaf_tables(oid), *loaded = NIL;
+    ListCell *cell;
+
     relation_close(relation, AccessShareLock);
-    if (must_wait)
-        settle_at_commit(oid);
-    else
-        load_now(oid, needs_vacuum);
+    foreach (cell, leaves)
+        if (load_leaf(lfirst_oid(cell)))
+            loaded = lappend_oid(loaded, lfirst_oid(cell));
+    if (list_length(leaves) > 1)
+        report_displaced(name, loaded);
     PG_RETURN_VOID();
 }
 
 SQL_FUNCTION(gpu_uncache_table) {
     Oid oid = owned_table(fcinfo);
+    ListCell *cell;
 
     PreventCommandIfReadOnly("gpu_uncache_table()");
     lock_table_cache(oid, UNTIL_TRANSACTION_ENDS, true);
     choose_attributes(oid, NULL);
-    CacheInvalidateRelcacheByRelid(oid);
-    settle_at_commit(oid);
+    if (table_is_chosen(oid))
+        ereport(WARNING,
+                errmsg("\"%s\" stays cached, as a partition of a cached table", get_rel_name(oid)),
+                errhint("Call gpu_uncache_table on that table."));
+
+    List *leaves = leaf_tables(oid);
+    foreach (cell, leaves) {
+        lock_table_cache(lfirst_oid(cell), UNTIL_TRANSACTION_ENDS, true);
+        if (get_rel_name(lfirst_oid(cell)))
+            CacheInvalidateRelcacheByRelid(lfirst_oid(cell));
+        settle_at_commit(lfirst_oid(cell));
+    }
     PG_RETURN_VOID();
 }

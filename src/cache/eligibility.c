@@ -31,6 +31,12 @@ Encoding type_encoding(Oid type) {
     case VARCHAROID:
     case BPCHAROID:
     case UUIDOID:
+    case BYTEAOID:
+    case INT2ARRAYOID:
+    case INT4ARRAYOID:
+    case INT8ARRAYOID:
+    case FLOAT4ARRAYOID:
+    case FLOAT8ARRAYOID:
         return ENCODING_DICTIONARY;
     default:
         if (get_typtype(type) == TYPTYPE_DOMAIN)
@@ -46,6 +52,8 @@ const char *table_scan_refusal(Relation relation) {
         return "it is partitioned, and has no rows of its own";
     if (kind != RELKIND_RELATION && kind != RELKIND_MATVIEW)
         return "it is neither a table nor a materialized view";
+    if (!RelationIsScannable(relation))
+        return "it has not been populated";
     if (relation->rd_tableam != GetHeapamTableAmRoutine())
         return "its access method is not heap";
     if (IsCatalogRelation(relation))

@@ -3,6 +3,7 @@
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -18,13 +19,19 @@
 
 static object_access_hook_type next_object_access_hook;
 static List *unsettled; /* in the transaction's memory */
+static bool has_new_choice;
 static WorkOrder loads;
 
-void settle_at_commit(Oid relation) {
+static void release_unless_chosen_at_commit(Oid relation) {
     MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
 
     unsettled = list_append_unique_oid(unsettled, relation);
     MemoryContextSwitchTo(outer);
+}
+
+void settle_at_commit(Oid relation) {
+    release_unless_chosen_at_commit(relation);
+    has_new_choice = true;
 }
 
 /* The list decides, since a subtransaction may have rolled back. */
@@ -39,7 +46,7 @@ static void prepare_to_settle(void) {
             if (engine_is_running())
                 message_about_table(PATIENCE_BRIEF,
                                     (TableMessage){CACHE_FORGET, .relation = relation}, NULL);
-        } else if (loads.table_count++ < MAX_ORDERED_TABLES) {
+        } else if (has_new_choice && loads.table_count++ < MAX_ORDERED_TABLES) {
             loads.tables[loads.table_count - 1] = relation;
         }
     }
@@ -58,19 +65,38 @@ static void follow_transaction(XactEvent event, void *unused) {
     }
     loads.table_count = 0;
     unsettled = NIL;
+    has_new_choice = false;
     split_close_all();
 }
 
+static void follow_drop(Oid relation) {
+    if (get_rel_persistence(relation) == RELPERSISTENCE_TEMP || !table_is_chosen(relation) ||
+        !lock_table_cache(relation, UNTIL_TRANSACTION_ENDS, false))
+        return;
+    choose_attributes(relation, NULL);
+    release_unless_chosen_at_commit(relation);
+}
+
+/* It joins its parent or leaves it. The background loads those that join. */
+static void follow_partition(Oid relation, Oid parent) {
+    List *leaves = get_rel_relkind(parent) == RELKIND_PARTITIONED_TABLE && table_is_chosen(parent)
+                       ? leaf_tables(relation)
+                       : NIL;
+    ListCell *cell;
+
+    foreach (cell, leaves)
+        release_unless_chosen_at_commit(lfirst_oid(cell));
+}
+
 /* What this misses, the background notices. */
-static void follow_drop(ObjectAccessType access, Oid catalog, Oid object, int part, void *detail) {
+static void follow_object(ObjectAccessType access, Oid catalog, Oid object, int part,
+                          void *detail) {
     if (next_object_access_hook)
         next_object_access_hook(access, catalog, object, part, detail);
-    if (access != OAT_DROP || catalog != RelationRelationId || part != 0 ||
-        get_rel_persistence(object) == RELPERSISTENCE_TEMP || !table_is_chosen(object) ||
-        !lock_table_cache(object, UNTIL_TRANSACTION_ENDS, false))
-        return;
-    choose_attributes(object, NULL);
-    settle_at_commit(object);
+    if (access == OAT_DROP && catalog == RelationRelationId && part == 0)
+        follow_drop(object);
+    else if (access == OAT_POST_ALTER && catalog == InheritsRelationId)
+        follow_partition(object, ((ObjectAccessPostAlter *)detail)->auxiliary_id);
 }
 
 void cache_init(void) {
@@ -78,5 +104,5 @@ void cache_init(void) {
     coverage_init();
     RegisterXactCallback(follow_transaction, NULL);
     next_object_access_hook = object_access_hook;
-    object_access_hook = follow_drop;
+    object_access_hook = follow_object;
 }

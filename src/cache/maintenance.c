@@ -148,6 +148,8 @@ static void update_table(Visit *visit) {
     bool is_chosen = table_is_chosen(visit->relation);
     bool is_demanded =
         report->demand.scans > 0 && clock_ms() - report->queried_at < FORGET_DEMAND_AFTER_MS;
+    if (!is_chosen)
+        visit->task = TASK_MAINTAIN;
     if (!relation && is_chosen && !RecoveryInProgress())
         choose_attributes(visit->relation, NULL);
     if (!relation || table_cache_obstacle(relation) || !(is_chosen || is_demanded))

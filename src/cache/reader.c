@@ -120,6 +120,15 @@ static Status read_range(Reader *reader, BlockRange range) {
     return send_segment(reader, range);
 }
 
+/* So that the background does not build the same segment in vain at each visit. */
+static void note_shortage(const Reader *reader) {
+    TableMessage message = {CACHE_NOTE_SHORTAGE, MyDatabaseId,
+                            RelationGetRelid(reader->reading->relation),
+                            .segment_size = reader->message.len};
+
+    message_send(&message, sizeof message, NULL);
+}
+
 static void take_part(const Reading *reading, Shared *shared) {
     Reader *reader = palloc0(sizeof *reader);
     uint32 index;
@@ -139,6 +148,8 @@ static void take_part(const Reading *reading, Shared *shared) {
         if (status != STATUS_DONE &&
             pg_atomic_compare_exchange_u32(&shared->status, &(uint32){STATUS_DONE}, status))
             strlcpy(shared->detail, connection.detail, sizeof shared->detail);
+        if (status == STATUS_OUT_OF_MEMORY && reading->is_load)
+            note_shortage(reader);
         if (reading->between_segments)
             reading->between_segments(reading->relation);
     }

@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/guc.h"
@@ -12,7 +13,17 @@
 #include "src/client/transfer.h"
 #include "src/settings.h"
 
+/* Each takes 9 bytes in the process that builds the segment, even if it is NULL. */
+#define MAX_SEGMENT_VALUES (16 << 20)
+
 static int open_count;
+
+static uint32 segment_blocks(Relation relation, int column_count) {
+    double rows_per_block = relation->rd_rel->reltuples / Max(relation->rd_rel->relpages, 1);
+    double values = Min(Max(rows_per_block, 1), MaxHeapTuplesPerPage) * column_count;
+
+    return (uint32)Min(MAX_SEGMENT_VALUES / values, settings.segment_blocks);
+}
 
 static ColumnKey key_of_column(Relation relation, ScanColumn column) {
     if (column == LOCATION_COLUMN)
@@ -97,7 +108,7 @@ Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns,
         .position = map->position,
         .block_count = map->block_count,
         .column_count = column_count,
-        .segment_blocks = settings.segment_blocks,
+        .segment_blocks = segment_blocks(relation, column_count),
         .is_all_visible = !map->visible,
         .file_limit = temp_file_limit < 0 ? PG_INT64_MAX : temp_file_limit * INT64_C(1024)};
     ColumnKey *keys = message_extend(&message, column_count * sizeof *keys);

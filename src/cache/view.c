@@ -118,7 +118,11 @@ SQL_FUNCTION(gpuagg_cache) {
             list_append_unique_oid(tables, ((CachedTable *)lfirst(cell))->report->key.relation);
     foreach (cell, tables) {
         Oid oid = lfirst_oid(cell);
-        if (get_rel_name(oid) && (sees_all || user_owns_relation(oid)))
+        char kind = get_rel_relkind(oid);
+
+        if ((kind == RELKIND_RELATION || kind == RELKIND_MATVIEW) &&
+            get_rel_persistence(oid) == RELPERSISTENCE_PERMANENT &&
+            (sees_all || user_owns_relation(oid)))
             lines = describe_table(lines, oid, find_cached_table(cached, oid));
     }
     foreach (cell, lines)

@@ -60,6 +60,9 @@ static void override_settings(Task task) {
         {"lock_timeout", "3s"},
         {"vacuum_cost_delay", task == TASK_MAINTAIN ? "2ms" : "0"},
         {"vacuum_cost_limit", "1000"},
+        /* An aggressive vacuum reads the whole table, and waits for each pin with no timeout. */
+        {"vacuum_freeze_table_age", "2000000000"},
+        {"vacuum_multixact_freeze_table_age", "2000000000"},
     };
 
     for (size_t index = 0; index < lengthof(overrides); index++)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pytest
 
 from cluster import Cluster
-from support import MB, Connection, StartCluster, engine, scalar, wait_until
+from support import MB, Connection, StartCluster, engine, process_status, scalar, wait_until
 from tables import accounts
 from tables.accounts import compare, coverage
 from tables.observe import blocks_read, notices_of, offloaded_node
-from tables.server import ALWAYS, QUIET_SERVER, set_budget
+from tables.server import ALWAYS, BACKGROUND, QUIET_SERVER, alter_system, set_budget
 
 ROWS_PER_MB = MB // 64
 TOTALS = "SELECT sum(a), sum(b), sum(c), sum(d), min(e), min(f), max(g), max(h) FROM {}"
@@ -45,6 +45,39 @@ def test_table_larger_than_the_budget(conn: Connection) -> None:
         blocks = blocks_read(conn, TOTALS.format("noise"))
         assert blocks.cached > 0 and blocks.heap > 0
         assert engine(conn).host_memory_used <= 12 * MB
+
+
+def test_segment_larger_than_the_budget(conn: Connection) -> None:
+    """The background leaves it alone until there is room."""
+    set_budget(conn, "host_memory", 12 * MB)
+    conn.execute(
+        "CREATE TABLE essays AS SELECT repeat(md5(g::text), 3000) FROM generate_series(1, 180) g"
+    )
+    assert "gpuagg.host_memory" in notices_of(conn, "SELECT gpu_cache_table('essays')")
+    reads = "SELECT pg_stat_get_blocks_fetched('essays'::regclass)"
+    visits = "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()"
+    conn.execute("SELECT pg_stat_force_next_flush()")
+    alter_system(conn, BACKGROUND)
+    # Within one transaction, so that only the workers commit.
+    conn.execute("BEGIN; SET LOCAL stats_fetch_consistency = none")
+    reads_before, visits_before = scalar(conn, reads), scalar(conn, visits)
+    wait_until(lambda: scalar(conn, visits) > visits_before + 30, "the background has come by")
+    assert scalar(conn, reads) - reads_before < 3 * accounts.length(conn, "essays")
+    conn.execute("COMMIT")
+
+    set_budget(conn, "host_memory", 128 * MB)
+    wait_until(lambda: coverage(conn, "essays") == 1, "the table is cached")
+
+
+def test_wide_table_loads_in_little_memory(conn: Connection) -> None:
+    conn.execute("SET gpuagg.segment_blocks = 1021")
+    conn.execute("CREATE TABLE wide AS SELECT g FROM generate_series(1, 200000) g")
+    conn.execute("ALTER TABLE wide " + ", ".join(f"ADD c{n} int" for n in range(300)))
+    accounts.cache(conn, "wide")
+    assert int(process_status(conn.info.backend_pid)["VmHWM"].split()[0]) * 1024 < 300 * MB
+    query = "SELECT sum(g), count(c299) FROM wide"
+    assert conn.execute(query).fetchall() == [(20000100000, 0)]
+    assert blocks_read(conn, query).heap == 0
 
 
 def test_eviction(conn: Connection) -> None:

@@ -80,6 +80,7 @@ def test_uncache(conn: Connection) -> None:
         ("CREATE TEMPORARY TABLE t (id int)", "'t'", "temporary"),
         ("CREATE UNLOGGED TABLE t (id int)", "'t'", "unlogged"),
         ("CREATE VIEW t AS SELECT 1 AS id", "'t'", "neither a table"),
+        ("CREATE MATERIALIZED VIEW t AS SELECT 1 AS id WITH NO DATA", "'t'", "populated"),
         ("CREATE SEQUENCE t", "'t'", "neither a table"),
         ("SELECT", "'pg_class'", "system|catalog"),
         ("CREATE TABLE t (id int)", "'t', '{missing}'", "missing"),
@@ -132,6 +133,30 @@ def test_partial_coverage_is_reported(conn: Connection, connect: Connect) -> Non
     accounts.insert(conn, 1, accounts.ROWS)
     assert re.search("transaction|snapshot", notices_of(conn, "SELECT gpu_cache_table('accounts')"))
     assert 0.4 < coverage(conn) < 0.6
+
+
+def test_emptied_materialized_view(conn: Connection) -> None:
+    conn.execute("CREATE MATERIALIZED VIEW m AS SELECT g FROM generate_series(1, 900) g")
+    accounts.cache(conn, "m")
+    conn.execute("PREPARE total AS SELECT sum(g) FROM m")
+    assert blocks_read(conn, "EXECUTE total").heap == 0
+    conn.execute("REFRESH MATERIALIZED VIEW m WITH NO DATA")
+    for query in ("EXECUTE total", "SELECT g FROM m WHERE g > 0"):
+        assert outcome(conn, query).sqlstate == "55000"
+
+
+def test_pinned_page(conn: Connection, connect: Connect, database: str) -> None:
+    """A vacuum that had to freeze the page would wait for as long as the scan holds it."""
+    conn.execute(f"ALTER DATABASE {database} SET vacuum_freeze_table_age = 0")
+    conn.execute(f"ALTER DATABASE {database} SET vacuum_freeze_min_age = 0")
+    for table in ("accounts", "own"):
+        accounts.create(conn, table=table)
+    connect().execute("BEGIN; DECLARE slow CURSOR FOR SELECT FROM accounts; FETCH slow")
+    accounts.cache(conn)
+    assert check(conn).heap < accounts.length(conn) / 4
+
+    conn.execute("SELECT gpu_cache_table(tableoid) FROM own LIMIT 1")
+    wait_until(lambda: coverage(conn, "own") == 1, "the load follows the statement")
 
 
 def test_warning_when_the_library_is_not_preloaded(start_cluster: StartCluster) -> None:

@@ -147,6 +147,10 @@ static void change_table(TableMessage header) {
         Table *table = table_find(header.database, header.relation);
         if (table && header.kind == CACHE_FORGET) {
             table_drop(table);
+        } else if (table && header.kind == CACHE_NOTE_SHORTAGE) {
+            /* Unless the cache refused it, what failed was to hold both it and its message. */
+            if (table->missing_room == 0)
+                table->missing_room = 2 * header.segment_size;
         } else if (table) {
             table->vacuumed_at = clock_ms();
             table->vacuum_ms = header.vacuum_ms;
@@ -177,6 +181,7 @@ Part cache_handle(Session *session, Part bytes) {
         break;
     case CACHE_FORGET:
     case CACHE_NOTE_VACUUM:
+    case CACHE_NOTE_SHORTAGE:
         change_table(*TAKE(TableMessage, 1));
         break;
     default:

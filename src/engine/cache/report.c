@@ -18,6 +18,7 @@ static TableReport describe_table(const Table *table) {
     const Scan *load = table->load;
 
     return (TableReport){.key = table->key,
+                         .is_short_of_memory = table->missing_room > 0,
                          .load_progress = load && load->total_blocks > 0
                                               ? (double)load->added_blocks / load->total_blocks
                                               : -1,
