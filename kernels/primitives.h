@@ -24,6 +24,7 @@ typedef struct Program Program;
 struct Source;
 struct DictionaryPage;
 struct TextFunction;
+struct EntryJob;
 
 /* The caller owns all memory, and frees it when the job is over or has failed. */
 struct Workspace {
@@ -91,6 +92,8 @@ struct Primitives {
     /* The function's result for each of the first `count` codes. `pages` is in host memory. */
     void *(*map_text)(Workspace *workspace, const struct TextFunction *function,
                       const struct DictionaryPage *pages, uint32_t count);
+    int64_t *(*map_job)(Workspace *workspace, const struct EntryJob *job,
+                        const struct DictionaryPage *pages, uint32_t count);
 };
 
 C_LINKAGE const Primitives cpu_primitives;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "kernels/table/entry_job.h"
 #include "kernels/table/program.h"
 #include "kernels/table/text.h"
 
@@ -17,14 +18,28 @@ typedef struct StageHeader {
     uint32_t length, registers, table_count;
     uint32_t input_words; /* in a slot of the scan's kept groups; 0 to read its table */
     SinkShape sink;       /* its slots are only a first guess, unless it is dense */
+    uint32_t max_rows;    /* unless 0: a larger answer has its count, but no rows */
     bool keeps_groups;    /* for the next stages, rather than answer with them */
     uint8_t sampling;     /* it reads the first of 2^sampling parts of each segment */
 } StageHeader;
 
 _Static_assert(sizeof(StageHeader) % 16 == 0, "the GPU loads instructions as vectors");
 
+typedef enum TableKind {
+    TABLE_OF_ENTRIES, /* of 64 bits each */
+    TABLE_OF_TEXT,    /* a TextFunction of each entry of a dictionary */
+    TABLE_OF_JOB,     /* an EntryJob on each */
+} TableKind;
+
 typedef struct TableSpec {
+    TableKind kind;
     uint32_t count;
-    int32_t column;  /* whose dictionary a TextFunction maps; -1 for 64-bit entries */
-    uint64_t offset; /* of that function or those entries, in the message */
+    uint32_t column; /* of the dictionary */
+    uint64_t offset; /* in the message, of the entries, function or job */
 } TableSpec;
+
+static inline size_t table_contents_size(TableKind kind, uint32_t count) {
+    return kind == TABLE_OF_TEXT  ? sizeof(TextFunction)
+           : kind == TABLE_OF_JOB ? sizeof(EntryJob)
+                                  : sizeof(int64_t) * count;
+}

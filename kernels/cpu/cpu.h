@@ -7,6 +7,8 @@
 Extreme cpu_extreme(Workspace *workspace, const Column *column, bool greatest, bool skip_nan);
 Sum cpu_sum(Workspace *workspace, const Column *column);
 
+/* Up to this many candidates, a count allocates nothing. */
+#define MAX_COUNTED_ON_STACK ((size_t)4096)
 uint32_t cpu_count(Workspace *workspace, const Predicate *predicate);
 Positions cpu_select(Workspace *workspace, const Predicate *predicate);
 
@@ -21,6 +23,8 @@ GroupSummary *cpu_summarize_dense(Workspace *workspace, const Column *labels, co
 void cpu_run_program(Workspace *workspace, const Program *program, const struct Source *source);
 void *cpu_map_text(Workspace *workspace, const struct TextFunction *function,
                    const struct DictionaryPage *pages, uint32_t count);
+int64_t *cpu_map_job(Workspace *workspace, const struct EntryJob *job,
+                     const struct DictionaryPage *pages, uint32_t count);
 
 /* About how long one thread takes to search this many bytes. */
 double cpu_crc_nanoseconds(const CrcSearch *search, size_t size);

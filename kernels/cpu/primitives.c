@@ -120,4 +120,5 @@ const Primitives cpu_primitives = {
     .clear = cpu_clear,
     .run_program = cpu_run_program,
     .map_text = cpu_map_text,
+    .map_job = cpu_map_job,
 };

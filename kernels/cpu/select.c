@@ -3,7 +3,7 @@
 
 #define BATCH_SIZE ((size_t)1 << 25)
 #define MAX_BATCHES ((UINT32_MAX / BATCH_SIZE) + 1)
-#define STACK_WORDS 64
+#define STACK_WORDS (MAX_COUNTED_ON_STACK / 64)
 
 typedef struct Selection {
     const Predicate *predicate;
@@ -95,7 +95,7 @@ static uint32_t test_batches(Workspace *workspace, const Predicate *predicate, P
     size_t batch_size = LESSER(candidates, BATCH_SIZE);
     uint64_t few_masks[STACK_WORDS];
     uint32_t few_hits[STACK_WORDS], total = 0;
-    bool few = candidates <= (size_t)64 * STACK_WORDS;
+    bool few = candidates <= MAX_COUNTED_ON_STACK;
     Selection selection = {.predicate = predicate, .grain = task_size(predicate)};
 
     if (predicate->kind == PREDICATE_CRC && candidates >= 64)

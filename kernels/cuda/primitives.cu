@@ -89,4 +89,5 @@ const Primitives cuda_primitives = {
     .clear = cuda_clear,
     .run_program = cuda_run_program,
     .map_text = cuda_map_text,
+    .map_job = cuda_map_job,
 };

@@ -21,4 +21,7 @@ void cuda_run_program(Workspace *workspace, const Program *program, const Source
 void *cuda_map_text(Workspace *workspace, const TextFunction *function, const DictionaryPage *pages,
                     uint32_t count);
 
+int64_t *cuda_map_job(Workspace *workspace, const EntryJob *job, const DictionaryPage *pages,
+                      uint32_t count);
+
 extern const Primitives cuda_primitives;

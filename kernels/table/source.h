@@ -6,7 +6,7 @@
  *   boolean, integers, date, time, timestamps   the value
  *   real, double precision                      float32_to_ordered, float64_to_ordered
  *   numeric                                     the value times 10^scale
- *   text, varchar, char, uuid, enums            its code in the column's dictionary
+ *   text, uuid, enums, bytea, arrays            its code in the column's dictionary
  */
 #pragma once
 

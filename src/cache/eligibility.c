@@ -31,6 +31,12 @@ Encoding type_encoding(Oid type) {
     case VARCHAROID:
     case BPCHAROID:
     case UUIDOID:
+    case BYTEAOID:
+    case INT2ARRAYOID:
+    case INT4ARRAYOID:
+    case INT8ARRAYOID:
+    case FLOAT4ARRAYOID:
+    case FLOAT8ARRAYOID:
         return ENCODING_DICTIONARY;
     default:
         if (get_typtype(type) == TYPTYPE_DOMAIN)

@@ -27,22 +27,39 @@ static void *send_copy(Workspace *workspace, const void *source, size_t size) {
     return copy;
 }
 
-static LookupTable make_table(const Stage *stage, Part message, const char *sent, TableSpec spec) {
-    require(stage->session, spec.count > 0 && spec.column < scan_column_count(stage->scan));
-    if (spec.column < 0) {
-        message_part(stage, message, spec.offset, spec.count * sizeof(int64_t));
-        return (LookupTable){sent + spec.offset, spec.count, 64};
-    }
+static bool text_function_is_sound(const TextFunction *function) {
+    return (unsigned)function->kind <= TEXT_BYTES && function->steps <= MAX_PATTERN_STEPS &&
+           function->literal_length <= MAX_PATTERN_STEPS;
+}
 
-    const TextFunction *function = message_part(stage, message, spec.offset, sizeof *function);
-    require(stage->session, (unsigned)function->kind <= TEXT_BYTES &&
-                                function->steps <= MAX_PATTERN_STEPS &&
-                                function->literal_length <= MAX_PATTERN_STEPS);
+static bool entry_job_is_sound(const EntryJob *job) {
+    JobKind kind = job->job.kind;
+    bool is_on_arrays = kind == JOB_EXTREME || kind == JOB_RANGE_COUNT || kind == JOB_SUM;
+
+    return (unsigned)job->type < ELEMENT_TYPE_COUNT &&
+           (is_on_arrays ? job->type != ELEMENT_BYTE : kind == JOB_CRC_COUNT) &&
+           job_is_sound(&job->job, &(Column){.type = job->type}, 1);
+}
+
+static LookupTable make_table(const Stage *stage, Part message, const char *sent, TableSpec spec) {
+    const Primitives *primitives = stage->workspace->primitives;
+    const void *contents =
+        message_part(stage, message, spec.offset, table_contents_size(spec.kind, spec.count));
+
+    require(stage->session, spec.count > 0 && (unsigned)spec.kind <= TABLE_OF_JOB &&
+                                spec.column < (uint32_t)scan_column_count(stage->scan));
+    if (spec.kind == TABLE_OF_ENTRIES)
+        return (LookupTable){sent + spec.offset, spec.count, 64};
+
+    require(stage->session, spec.kind == TABLE_OF_JOB ? entry_job_is_sound(contents)
+                                                      : text_function_is_sound(contents));
     const DictionaryPage *pages =
-        scan_dictionary(stage->session, stage->scan, spec.column, spec.count);
-    return (LookupTable){
-        stage->workspace->primitives->map_text(stage->workspace, function, pages, spec.count),
-        spec.count, function->kind == TEXT_LIKE ? 1 : 32};
+        scan_dictionary(stage->session, stage->scan, (int)spec.column, spec.count);
+    if (spec.kind == TABLE_OF_JOB)
+        return (LookupTable){primitives->map_job(stage->workspace, contents, pages, spec.count),
+                             spec.count, 64};
+    return (LookupTable){primitives->map_text(stage->workspace, contents, pages, spec.count),
+                         spec.count, ((const TextFunction *)contents)->kind == TEXT_LIKE ? 1 : 32};
 }
 
 static void read_program(Stage *stage, Part message) {
@@ -124,6 +141,7 @@ static SinkStatus run_until_it_fits(Stage *stage) {
     for (;;) {
         run_once(stage);
         workspace->primitives->copy(workspace, &status, stage->program.status, sizeof status);
+        status.failed |= stage->header.max_rows > 0 && status.count > stage->header.max_rows;
         if (status.failed || (!status.is_full && status.count <= sink->slots))
             return status;
 

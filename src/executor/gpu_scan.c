@@ -13,11 +13,15 @@
 
 #include "src/executor/nodes.h"
 
+/* Where only the first rows may be wanted, they may well be in these blocks. */
+#define BLOCKS_BEFORE_OFFLOAD 64
+
 typedef struct GpuScanState {
     OffloadState base;
     TupleTableSlot *fetched;
     int column_count; /* up to the last that the plan uses */
-    TableScanDesc fallback;
+    TableScanDesc heap;
+    uint64 last_scanned; /* the location of the latest row from `heap` */
 } GpuScanState;
 
 static void begin(CustomScanState *node, EState *estate, int flags) {
@@ -38,18 +42,36 @@ static void begin(CustomScanState *node, EState *estate, int flags) {
     }
 }
 
+static bool scan_next(GpuScanState *state) {
+    const ScanState *node = &state->base.node.ss;
+    const ItemPointerData *row = &state->fetched->tts_tid;
+
+    /* From the first block on, even if another scan is under way. */
+    if (!state->heap)
+        state->heap = table_beginscan_strat(node->ss_currentRelation, node->ps.state->es_snapshot,
+                                            0, NULL, true, false);
+    if (!table_scan_getnextslot(state->heap, ForwardScanDirection, state->fetched))
+        return false;
+    state->last_scanned = (uint64)ItemPointerGetBlockNumber(row) << LOCATION_OFFSET_BITS |
+                          ItemPointerGetOffsetNumber(row);
+    return true;
+}
+
 static bool fetch_next(GpuScanState *state) {
     OffloadState *base = &state->base;
     Relation relation = base->node.ss.ss_currentRelation;
     Snapshot snapshot = base->node.ss.ps.state->es_snapshot;
     ItemPointerData row;
 
+    if (base->offload.may_stop_early &&
+        state->last_scanned >> LOCATION_OFFSET_BITS < BLOCKS_BEFORE_OFFLOAD)
+        return scan_next(state);
     offload_state_run(base, relation);
-    if (base->fell_back) {
-        if (!state->fallback)
-            state->fallback = table_beginscan(relation, snapshot, 0, NULL);
-        return table_scan_getnextslot(state->fallback, ForwardScanDirection, state->fetched);
-    }
+    if (base->fell_back)
+        return scan_next(state);
+    while (base->next_row < base->result.rows.count &&
+           base->result.rows.words[base->next_row] <= state->last_scanned)
+        base->next_row++;
     if (base->next_row == base->result.rows.count)
         return false;
 
@@ -85,23 +107,24 @@ static TupleTableSlot *next(CustomScanState *node) {
     return ExecScan(&node->ss, next_row, recheck);
 }
 
-static void end_fallback(CustomScanState *node) {
+static void end_heap_scan(CustomScanState *node) {
     GpuScanState *state = (GpuScanState *)node;
 
-    if (state->fallback)
-        table_endscan(state->fallback);
-    state->fallback = NULL;
+    if (state->heap)
+        table_endscan(state->heap);
+    state->heap = NULL;
+    state->last_scanned = 0;
 }
 
 static void rescan(CustomScanState *node) {
     offload_state_rescan((OffloadState *)node);
-    end_fallback(node);
+    end_heap_scan(node);
     ExecScanReScan(&node->ss);
 }
 
 static Node *create(CustomScan *plan) {
     static const CustomExecMethods methods = {
-        "GpuScan", begin, next, end_fallback, rescan, .ExplainCustomScan = offload_state_explain};
+        "GpuScan", begin, next, end_heap_scan, rescan, .ExplainCustomScan = offload_state_explain};
     return offload_state_create(sizeof(GpuScanState), &methods);
 }
 

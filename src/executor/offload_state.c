@@ -32,6 +32,7 @@ void offload_state_run(OffloadState *state, Relation relation) {
         !offload_run(&state->offload, relation, state->evaluation, &state->result, &report);
     MemoryContextSwitchTo(outer);
 
+    ResetExprContext(state->evaluation);
     state->has_run = true;
     state->sites_used |= 1 << report.outcome.site;
     state->cached_blocks += report.cached_blocks;

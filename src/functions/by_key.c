@@ -2,12 +2,13 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/transam.h"
+
 #include "catalog/pg_aggregate.h"
 #include "utils/datum.h"
 #include "utils/syscache.h"
 
 #include "src/functions/by_key.h"
+#include "src/functions/calls.h"
 #include "src/functions/elements.h"
 
 enum { VALUE, KEY, PAIR };
@@ -140,24 +141,15 @@ SQL_FUNCTION(gpuagg_by_key_deserialize) {
     PG_RETURN_POINTER(best);
 }
 
-/* By its code, since its name and schema can change. */
 ByKey aggregate_by_key(Oid aggregate) {
-    FmgrInfo step_function, final_function;
-
-    if (aggregate < FirstNormalObjectId)
-        return BY_NO_KEY;
     HeapTuple row = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate));
-    FormData_pg_aggregate definition;
-    memcpy(&definition, GETSTRUCT(row), offsetof(FormData_pg_aggregate, aggcombinefn));
-    ReleaseSysCache(row);
-    if (!OidIsValid(definition.aggfinalfn))
-        return BY_NO_KEY;
+    Oid step_oid = ((Form_pg_aggregate)GETSTRUCT(row))->aggtransfn;
+    Oid final_oid = ((Form_pg_aggregate)GETSTRUCT(row))->aggfinalfn;
 
-    fmgr_info(definition.aggtransfn, &step_function);
-    fmgr_info(definition.aggfinalfn, &final_function);
-    if (final_function.fn_addr != gpuagg_by_key_final)
-        return BY_NO_KEY;
-    return step_function.fn_addr == gpuagg_min_by_step   ? BY_LEAST_KEY
-           : step_function.fn_addr == gpuagg_max_by_step ? BY_GREATEST_KEY
-                                                         : BY_NO_KEY;
+    ReleaseSysCache(row);
+    PGFunction step_code =
+        own_function(final_oid) == gpuagg_by_key_final ? own_function(step_oid) : NULL;
+    return step_code == gpuagg_min_by_step   ? BY_LEAST_KEY
+           : step_code == gpuagg_max_by_step ? BY_GREATEST_KEY
+                                             : BY_NO_KEY;
 }

@@ -7,7 +7,7 @@
 #include "utils/memutils.h"
 
 #include "kernels/cpu/cpu.h"
-#include "src/functions/common.h"
+#include "src/functions/calls.h"
 #include "src/functions/crc_models.h"
 
 enum { ARG_DATA, ARG_RECORD_SIZE, ARG_CRC, ARG_STRIDE, ARG_VALID, ARG_ORDER, ARG_PREFIX, ARG_SKIP };
@@ -76,6 +76,11 @@ static void read_search(FunctionCallInfo fcinfo, CrcSearch *search) {
     search->valid = PG_GETARG_BOOL(ARG_VALID);
     search->prefix_size = prefix_size;
     memcpy(search->prefix, VARDATA_ANY(prefix), prefix_size);
+}
+
+void read_crc_job(FunctionCallInfo fcinfo, EntryJob *job) {
+    *job = (EntryJob){{JOB_CRC_COUNT}, ELEMENT_BYTE, PG_GETARG_INT32(ARG_STRIDE) == 0};
+    read_search(fcinfo, &job->job.crc.search);
 }
 
 static void search_records(FunctionCallInfo fcinfo, Operation operation, Job *job, Input *data,

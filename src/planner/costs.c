@@ -12,6 +12,8 @@
 #include "src/settings.h"
 
 #define HAND_OVER_COST 60
+/* Of each value in an IN list. */
+#define CANDIDATE_COST 1
 /* What a cached value costs, in operators. */
 #define CPU_VALUE_OPERATORS 0.04
 #define GPU_VALUE_OPERATORS 0.001
@@ -39,7 +41,7 @@ const char *add_offload_cost(const Proposal *proposal, Path *path) {
     const OffloadNeeds *needs = &proposal->needs;
     bool is_optional = settings.offload == OFFLOAD_AUTO;
     Coverage coverage;
-    Cost cost = HAND_OVER_COST;
+    Cost cost = HAND_OVER_COST + CANDIDATE_COST * (double)needs->candidate_count;
 
     table_coverage(proposal->relation, needs->columns, needs->column_count, &coverage);
     if (is_optional && coverage.share == 0)

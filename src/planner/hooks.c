@@ -70,7 +70,8 @@ static void add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptIn
                             RelOptInfo *output, void *extra) {
     if (previous_upper_hook)
         previous_upper_hook(root, stage, input, output, extra);
-    if (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT)
+    /* For one partition, the query's clauses would still name the parent's columns. */
+    if ((stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT) && !IS_OTHER_REL(input))
         consider(root, input, output, offer_gpu_agg, stage == UPPERREL_DISTINCT);
 }
 

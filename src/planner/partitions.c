@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -20,13 +21,14 @@
 
 typedef struct Split {
     const Proposal *parent;
+    PathTarget *rows;   /* what the aggregates read */
     PathTarget *states; /* the keys, then the partial aggregates */
     AggStrategy strategy;
     AggClauseCosts costs;
     bool has_offload;
 } Split;
 
-static PathTarget *target_of_states(const Proposal *parent) {
+static PathTarget *target_of_keys(const Proposal *parent) {
     const Query *query = parent->root->parse;
     PathTarget *target = create_empty_pathtarget();
     ListCell *cell;
@@ -36,13 +38,27 @@ static PathTarget *target_of_states(const Proposal *parent) {
             get_sortgroupclause_tle(lfirst(cell), parent->root->processed_tlist);
         add_column_to_pathtarget(target, key->expr, key->ressortgroupref);
     }
+    return target;
+}
+
+static PathTarget *target_of_rows(const Proposal *parent) {
+    PathTarget *target = target_of_keys(parent);
+
+    add_new_columns_to_pathtarget(target, parent->table->reltarget->exprs);
+    return set_pathtarget_cost_width(parent->root, target);
+}
+
+static PathTarget *target_of_states(const Proposal *parent) {
+    PathTarget *target = target_of_keys(parent);
+    ListCell *cell;
+
     add_new_columns_to_pathtarget(target, parent->offload.keys);
     foreach (cell, parent->offload.aggregates) {
         Aggref *partial = copyObject(lfirst_node(Aggref, cell));
         mark_partial_aggref(partial, AGGSPLIT_INITIAL_SERIAL);
         add_column_to_pathtarget(target, (Expr *)partial, 0);
     }
-    return target;
+    return set_pathtarget_cost_width(parent->root, target);
 }
 
 static PathTarget *for_leaf(const Proposal *parent, RelOptInfo *leaf, PathTarget *target) {
@@ -72,7 +88,7 @@ static Path *aggregate_leaf(Split *split, RelOptInfo *leaf) {
     estimate_groups(&proposal);
 
     Path *rows = (Path *)create_projection_path(root, leaf, leaf->cheapest_total_path,
-                                                for_leaf(parent, leaf, parent->table->reltarget));
+                                                for_leaf(parent, leaf, split->rows));
     Path *own = (Path *)create_agg_path(root, leaf, rows, states, split->strategy,
                                         AGGSPLIT_INITIAL_SERIAL, root->parse->groupClause, NIL,
                                         &split->costs, offload->estimate.groups);
@@ -99,11 +115,13 @@ const char *offer_partitioned_agg(Proposal *parent, RelOptInfo *output) {
 
     if (reason)
         return reason;
+    if (expression_returns_set((Node *)parent->offload.keys))
+        return "a key is a set-returning function";
     if (root->hasNonPartialAggs || root->hasNonSerialAggs ||
         !grouping_is_hashable(query->groupClause))
         return "an aggregate cannot be computed partition by partition";
 
-    Split split = {parent, set_pathtarget_cost_width(root, target_of_states(parent)),
+    Split split = {parent, target_of_rows(parent), target_of_states(parent),
                    query->groupClause ? AGG_HASHED : AGG_PLAIN};
     get_agg_clause_costs(root, AGGSPLIT_INITIAL_SERIAL, &split.costs);
     get_agg_clause_costs(root, AGGSPLIT_FINAL_DESERIAL, &final_costs);

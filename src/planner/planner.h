@@ -40,6 +40,10 @@ List *conditions_in_order(PlannerInfo *root, List *clauses);
 /* The query's ORDER BY, as far as it is by the types' own order, if a constant LIMIT cuts it. */
 void find_limited_order(PlannerInfo *root, Offload *offload);
 
+/* crc_hits.c: a condition that the table's rows must meet to matter, or NULL */
+
+Expr *crc_hit_condition(PlannerInfo *root, const RelOptInfo *table);
+
 /* costs.c */
 
 /* Adds what a path takes to find its rows. Returns NULL, or why it should not be offered. */

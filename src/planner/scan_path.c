@@ -9,6 +9,7 @@
 
 #include "src/executor/nodes.h"
 #include "src/planner/planner.h"
+#include "src/settings.h"
 
 static Plan *make_plan(PlannerInfo *root, RelOptInfo *table, CustomPath *path, List *targets,
                        List *clauses, List *children) {
@@ -93,18 +94,23 @@ const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *table, bool is_distin
     if (needs_row_headers(table, conditions))
         return "the query uses a system column";
 
-    const char *reason = take_conditions(proposal, conditions);
+    Expr *has_hits = crc_hit_condition(root, table);
+    const char *reason =
+        take_conditions(proposal, has_hits ? lappend(conditions, has_hits) : conditions);
     if (!reason && root->limit_tuples > 0 && table->reloptkind == RELOPT_BASEREL &&
         bms_membership(root->all_baserels) == BMS_SINGLETON)
         take_sort_keys(proposal);
     if (!offload->conditions && !offload->sort_keys)
         return reason ? reason : "the query has no condition or aggregate on the table";
     offload->estimate.rows =
-        reason ? clamp_row_est(table->tuples * clauselist_selectivity(root, offload->conditions, 0,
-                                                                      JOIN_INNER, NULL))
-               : table->rows;
+        reason || has_hits
+            ? clamp_row_est(table->tuples *
+                            clauselist_selectivity(root, offload->conditions, 0, JOIN_INNER, NULL))
+            : table->rows;
     if (offload->limit > 0)
         offload->estimate.rows = Min(offload->estimate.rows, 2.0 * (double)offload->limit);
+    offload->may_stop_early = settings.offload == OFFLOAD_AUTO && root->tuple_fraction > 0 &&
+                              !root->parse->sortClause && !root->parse->hasAggs;
     if ((reason = check(proposal)))
         return reason;
 

@@ -187,7 +187,7 @@ static void add_up_integers(Build *build, Limbs *limbs, Term *term, int shift) {
 }
 
 static void add_up_floats(Build *build, Limbs *limbs, Term *term, int lowest_bit, int highest_bit) {
-    int bits = limb_bits(build);
+    int bits = Min(limb_bits(build), DBL_MANT_DIG - 1); /* approximate_output needs exact digits */
     int64 bound = (int64)low_bits(bits);
 
     for (int shift = lowest_bit; shift < highest_bit; shift += bits)

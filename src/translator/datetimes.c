@@ -40,13 +40,13 @@ static Term *local_time(const Call *call, const Value *value) {
             USECS_PER_DAY);
     Term *time = ordinary_time(translator, value->term);
     return value->type == TIMESTAMPOID ? time
-                                       : ordinary_time(translator, to_local_time(call->zone, time));
+                                       : ordinary_time(translator, to_local_time(call, time));
 }
 
 static Term *from_local_time(const Call *call, Term *local, Oid type) {
     return type == DATEOID        ? floor_divide(local, USECS_PER_DAY)
            : type == TIMESTAMPOID ? local
-                                  : to_universal_time(call->zone, local);
+                                  : to_universal_time(call, local);
 }
 
 /* Applies `finite_case` to the finite values of `value`, and keeps its infinities. */
@@ -209,7 +209,7 @@ static Term *truncate_finite(const Call *call, const Value *value) {
         Term *time = ordinary_time(call->translator, value->term);
         Term *past = floor_remainder(local, step);
         bool is_offset_whole =
-            value->type == TIMESTAMPOID || zone_offsets_are_multiples(call->zone, time, step);
+            value->type == TIMESTAMPOID || zone_offsets_are_multiples(call, time, step);
         return is_offset_whole ? round_down(time, step) : binary(OP_SUBTRACT, time, past);
     }
     if (unit == DTK_WEEK)

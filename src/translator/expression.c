@@ -13,6 +13,9 @@
 #include "src/translator/scalars.h"
 #include "src/translator/text.h"
 
+/* No program has room for more. */
+#define MAX_NODES (2 * MAX_INSTRUCTIONS)
+
 Oid called_function(Expr *expr, List **args) {
     switch (nodeTag(expr)) {
     case T_FuncExpr:
@@ -105,12 +108,22 @@ static Value translate_any(Translator *translator, ScalarArrayOpExpr *expr) {
     /* ALL is true where the opposite holds for none. */
     call.args[0] = translate_expr(translator, linitial(args));
     Candidates candidates = evaluate_candidates(translator, lsecond(args), true);
-    for (int index = 0; index < candidates.count; index++) {
+    for (int index = 0, unmerged = 0;
+         index < (translator->scan ? candidates.count : Min(candidates.count, 1)); index++) {
         CHECK_FOR_INTERRUPTS();
         call.args[1] = value_from_datums(translator, candidates.type, &candidates.values[index],
                                          &(bool){false}, 1, constant(0));
         Term *holds = call_handler(handler, &call).term;
-        matches = lappend(matches, expr->useOr ? holds : negation(holds));
+        holds = expr->useOr ? holds : negation(holds);
+        if (is_always(holds, false))
+            continue;
+        /* any_of merges the ranges of one term. The others take instructions each. */
+        unmerged +=
+            matches && (holds->opcode != OP_IN_RANGE ||
+                        !terms_equal(holds->operands[0], ((Term *)linitial(matches))->operands[0]));
+        if (unmerged > MAX_LOOKUP_TABLES / 2)
+            decline(translator, "the query is too long");
+        matches = lappend(matches, holds);
     }
     Value result = any_candidate(&candidates, any_of(matches), call.args[0].null);
     result.term = expr->useOr ? result.term : negation(result.term);
@@ -155,6 +168,24 @@ static Value translate_boolean_test(Translator *translator, BooleanTest *test) {
                                     : negation(holds));
 }
 
+void know_value(Translator *translator, Expr *expr, Value value) {
+    translator->known_exprs = lappend(translator->known_exprs, expr);
+    translator->known_values =
+        lappend(translator->known_values, memcpy(palloc(sizeof value), &value, sizeof value));
+}
+
+static void forget_values(Translator *translator, int kept) {
+    translator->known_exprs = list_truncate(translator->known_exprs, kept);
+    translator->known_values = list_truncate(translator->known_values, kept);
+}
+
+/* For an operand that is used again, which nesting would make exponential. */
+static Value translate_once(Translator *translator, Expr *expr) {
+    Value value = translate_expr(translator, expr);
+    know_value(translator, expr, value);
+    return value;
+}
+
 /* NULLIF and IS DISTINCT FROM, around the `=` that they hold. */
 static Value translate_around_equality(Translator *translator, OpExpr *expr) {
     OpExpr equality = *expr;
@@ -165,14 +196,16 @@ static Value translate_around_equality(Translator *translator, OpExpr *expr) {
     if (!func_strict(get_opcode(expr->opno)))
         decline_expression(translator, (Expr *)&equality);
 
+    int known = list_length(translator->known_exprs);
+    Value first = translate_once(translator, linitial(expr->args));
+    Value second = translate_once(translator, lsecond(expr->args));
     Term *are_equal = is_true(translate_expr(translator, (Expr *)&equality));
-    Value first = translate_expr(translator, linitial(expr->args));
+    forget_values(translator, known);
     if (IsA(expr, NullIfExpr)) {
         first.null = either(first.null, are_equal);
         return first;
     }
-    Term *both_null = both(first.null, translate_expr(translator, lsecond(expr->args)).null);
-    return plain_value(BOOLOID, negation(either(are_equal, both_null)));
+    return plain_value(BOOLOID, negation(either(are_equal, both(first.null, second.null))));
 }
 
 static Node *replace_case_subject(Node *node, void *subject) {
@@ -187,8 +220,9 @@ static Value translate_case(Translator *translator, CaseExpr *expr) {
     Term **conditions = palloc(sizeof(Term *) * count), *is_open = constant(true);
     Value *results = palloc(sizeof *results * count);
 
+    int known = list_length(translator->known_exprs);
     if (expr->arg)
-        translate_expr(translator, expr->arg); /* for its errors */
+        translate_once(translator, expr->arg);
     for (int branch = 0; branch < count; branch++) {
         CaseWhen *when = list_nth_node(CaseWhen, expr->args, branch);
         Expr *test =
@@ -199,6 +233,7 @@ static Value translate_case(Translator *translator, CaseExpr *expr) {
         is_open = both(is_open, negation(conditions[branch]));
     }
     Value result = translate_where(translator, is_open, expr->defresult);
+    forget_values(translator, known);
     while (count-- > 0)
         result = choose_value(translator, conditions[count], results[count], result);
     return result;
@@ -254,7 +289,9 @@ static Value translate_relabel(Translator *translator, RelabelType *expr) {
 Value translate_expr(Translator *translator, Expr *expr) {
     ListCell *known, *value;
 
-    check_stack_depth();
+    CHECK_FOR_INTERRUPTS();
+    if (++translator->node_count > MAX_NODES || stack_is_too_deep())
+        decline(translator, "the query is too long");
     forboth (known, translator->known_exprs, value, translator->known_values)
         if (equal(lfirst(known), expr))
             return *(Value *)lfirst(value);
@@ -303,11 +340,13 @@ Value translate_expr(Translator *translator, Expr *expr) {
 bool try_translate(Translator *translator, Expr *expr, Value *value) {
     jmp_buf *outer = translator->escape, escape;
     const Stage stage = stage_copy(&translator->stage);
+    const int known = list_length(translator->known_exprs);
     Term *guard = translator->guard;
 
     if (setjmp(escape) != 0) {
         translator->escape = outer;
         require_done(translator, translator->status);
+        forget_values(translator, known);
         translator->stage = stage;
         translator->guard = guard;
         return false;

@@ -159,8 +159,7 @@ static void drop_unwanted_groups(Translator *translator, const Offload *offload,
         Output *output = &outputs[foreach_current_index(cell)];
         if (output->finish || type_encoding(output->value.type) == ENCODING_DICTIONARY)
             continue;
-        translator->known_exprs = lappend(translator->known_exprs, lfirst(cell));
-        translator->known_values = lappend(translator->known_values, &output->value);
+        know_value(translator, lfirst(cell), output->value);
     }
     foreach (cell, offload->having) {
         if (!try_translate(translator, lfirst(cell), &condition))

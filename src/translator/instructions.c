@@ -67,7 +67,8 @@ static Draft *add_draft(Compiler *compiler, int opcode, Term *const *operands, i
     Draft *draft = palloc0(sizeof *draft), *inputs[3] = {0};
     Instruction *instruction = &draft->instruction;
 
-    check_stack_depth();
+    if (stack_is_too_deep())
+        decline(compiler->translator, "the query is too long");
     *instruction = (Instruction){.opcode = opcode, .target = NO_REGISTER, .index = index};
     /* The first comes last, unless it is long: the others' registers would be held meanwhile. */
     if (operands[0] && operands[0]->size > MAX_TERM_SIZE_OVER_REGISTERS)
@@ -137,8 +138,7 @@ static uint32 assign_registers(Compiler *compiler, uint32 reserved) {
 }
 
 static Part table_contents(const TermTable *table) {
-    return table->function ? (Part){(void *)table->function, sizeof *table->function}
-                           : (Part){(void *)table->entries, sizeof(int64) * table->count};
+    return (Part){(void *)table->contents, table_contents_size(table->kind, table->count)};
 }
 
 Part compile_stage(Translator *translator, const Stage *stage, StageHeader header) {
@@ -166,9 +166,8 @@ Part compile_stage(Translator *translator, const Stage *stage, StageHeader heade
     foreach (cell, compiler.tables) {
         const TermTable *table = lfirst(cell);
         Part contents = table_contents(table);
-        next =
-            mempcpy(next, &(TableSpec){table->count, table->function ? table->column : -1, offset},
-                    sizeof(TableSpec));
+        next = mempcpy(next, &(TableSpec){table->kind, table->count, table->column, offset},
+                       sizeof(TableSpec));
         memcpy(message + offset, contents.data, contents.size);
         offset += round_up(contents.size, 8);
     }

@@ -16,6 +16,9 @@
 
 /* Up to here, the limbs of a sum cannot overflow. */
 #define MAX_ROWS PG_INT32_MAX
+/* Fetching more than this part of a table by location is slower than scanning it. */
+#define MAX_FETCHED_SHARE 4
+#define MIN_FETCH_LIMIT 10000
 
 enum { AT_NUMBERS, AT_CONDITIONS, AT_KEYS, AT_AGGREGATES, AT_HAVING, AT_SORT_EXPRS, AT_SORT_FLAGS };
 
@@ -28,8 +31,9 @@ List *offload_to_list(const Offload *offload) {
         list_make5(makeInteger((int)offload->relation), makeInteger(offload->is_grouped),
                    saturated((double)offload->limit), saturated(offload->estimate.rows),
                    saturated(offload->estimate.groups));
-    List *list = list_make5(numbers, offload->conditions, offload->keys, offload->aggregates,
-                            offload->having);
+    List *list =
+        list_make5(lappend(numbers, makeInteger(offload->may_stop_early)), offload->conditions,
+                   offload->keys, offload->aggregates, offload->having);
     List *sort_exprs = NIL, *sort_flags = NIL;
     ListCell *cell;
 
@@ -53,6 +57,7 @@ Offload offload_from_list(List *list) {
                        list_nth(list, AT_KEYS),
                        list_nth(list, AT_AGGREGATES),
                        list_nth(list, AT_HAVING),
+                       .may_stop_early = intVal(list_nth(numbers, 5)),
                        .limit = intVal(list_nth(numbers, 2)),
                        .estimate = {intVal(list_nth(numbers, 3)), intVal(list_nth(numbers, 4))}};
     ListCell *expr, *flags;
@@ -109,6 +114,9 @@ static void find_locations(Translator *translator, const Offload *offload, Offlo
 
     Term *score = keep_best_rows(translator, offload->sort_keys, offload->limit);
     List *terms = is_constant(score) ? list_make1(location) : list_make2(location, score);
+    if (settings.offload == OFFLOAD_AUTO)
+        translator->stage.max_rows =
+            Max(translator->stage.rows / MAX_FETCHED_SHARE, MIN_FETCH_LIMIT);
     Answer answer = stage_fetch(translator, translator->stage, terms, 1, offload->estimate.rows);
 
     if (!is_constant(score))
@@ -159,6 +167,7 @@ const char *offload_check(const Offload *offload, Relation relation, OffloadNeed
 
     Translator translator = {relation, needs->columns, needs->column_count, no_values};
     bool is_taken = translate_offload(&translator, offload, &unused);
+    needs->candidate_count = translator.candidate_count;
     needs->evaluated_columns = translator.evaluated_columns;
     return is_taken ? NULL : translator.reason;
 }

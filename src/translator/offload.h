@@ -9,9 +9,10 @@ typedef struct Offload {
     List *conditions; /* in the order in which PostgreSQL evaluates them */
     bool is_grouped;  /* else the result is the rows' locations */
     List *keys, *aggregates;
-    List *having;    /* PostgreSQL checks these again */
-    List *sort_keys; /* SortKey; it sorts again, too */
-    int64 limit;     /* with the offset; 0 if the result is not cut short */
+    List *having;        /* PostgreSQL checks these again */
+    List *sort_keys;     /* SortKey; it sorts again, too */
+    bool may_stop_early; /* the plan may want only the first few rows */
+    int64 limit;         /* with the offset; 0 if the result is not cut short */
     Estimate estimate;
 } Offload;
 
@@ -22,6 +23,7 @@ Offload offload_from_list(List *list);
 typedef struct OffloadNeeds {
     ScanColumn columns[MAX_SCAN_COLUMNS];
     int column_count;
+    int64 candidate_count;        /* in its IN lists */
     Bitmapset *evaluated_columns; /* by index: PostgreSQL goes through their dictionaries */
 } OffloadNeeds;
 

@@ -48,8 +48,8 @@ Handler compare_datetimes, datetime_cast, datetime_is_finite, date_shift, date_d
     timestamp_shift, datetime_truncate, datetime_extract, datetime_bin, datetime_at_zone;
 
 /* time_zones.c, for ordinary timestamps */
-Term *to_local_time(const pg_tz *zone, Term *universal);
-Term *to_universal_time(const pg_tz *zone, Term *local);
-bool zone_offsets_are_multiples(const pg_tz *zone, Term *universal, int64 step);
+Term *to_local_time(const Call *call, Term *universal);
+Term *to_universal_time(const Call *call, Term *local);
+bool zone_offsets_are_multiples(const Call *call, Term *universal, int64 step);
 /* Declines a name that could be an abbreviation or an offset, which have rules of their own. */
 const pg_tz *find_zone(Translator *translator, Datum name);

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 
 #include "src/client/transfer.h"
 #include "src/translator/translator.h"
@@ -35,7 +36,10 @@ void stage_add(Stage *stage, int opcode, Term *term, int index) {
 }
 
 Stage stage_copy(const Stage *stage) {
-    return (Stage){list_copy(stage->statements), stage->input_words, stage->rows, stage->sampling};
+    Stage copy = *stage;
+
+    copy.statements = list_copy(stage->statements);
+    return copy;
 }
 
 Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *sink,
@@ -48,14 +52,20 @@ Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *si
     if (!translator->scan)
         return (Answer){0};
 
-    StageHeader header = {translator->scan->id, .input_words = stage->input_words, .sink = *sink,
-                          .keeps_groups = keeps_groups, .sampling = stage->sampling};
+    StageHeader header = {translator->scan->id,
+                          .input_words = stage->input_words,
+                          .sink = *sink,
+                          .max_rows = stage->max_rows,
+                          .keeps_groups = keeps_groups,
+                          .sampling = stage->sampling};
     Part message = compile_stage(translator, stage, header);
     require_done(translator, transfer_message(REQUEST_STAGES, translator->place, message, &answer));
     pfree(message.data);
     memcpy(&status, answer.data, sizeof status);
     if (status.failed)
         decline(translator, "a row raises an error, or has a value that the kernels cannot hold");
+    if (stage->max_rows > 0 && status.count > stage->max_rows)
+        decline(translator, "so many rows pass that reading them all is faster");
     return (Answer){sink->kind == SINK_DENSE ? sink->slots : status.count,
                     (uint64 *)((char *)answer.data + sizeof status)};
 }
@@ -151,7 +161,7 @@ void keep_rows(Translator *translator, Term *condition) {
     if (is_constant(condition)) {
         translator->stage.rows = 0;
         stage_add(&translator->stage, OP_FILTER, condition, 0);
-    } else if (condition->opcode == OP_AND && !is_constant(operands[1])) {
+    } else if (condition->opcode == OP_AND && !is_constant(operands[1]) && !stack_is_too_deep()) {
         keep_rows(translator, operands[0]);
         keep_rows(translator, operands[1]);
     } else if (condition->opcode == OP_IN_RANGE && is_unscaled_column(operands[0])) {

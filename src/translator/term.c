@@ -22,7 +22,14 @@ static Term *make_term(Term term) {
 }
 
 Term *constant(int64 value) {
-    return make_term((Term){.low = value, .high = value});
+    static Term truth_values[2];
+
+    if (value != 0 && value != 1)
+        return make_term((Term){.low = value, .high = value});
+    if (truth_values[1].low == 0)
+        for (int truth = 0; truth < 2; truth++)
+            truth_values[truth] = *make_term((Term){.low = truth, .high = truth});
+    return &truth_values[value];
 }
 
 Term *term_input(int opcode, int index, Term *operand, int64 low, int64 high) {
@@ -59,8 +66,8 @@ bool terms_equal(Term *a, Term *b) {
     if (a == b)
         return true;
 
-    check_stack_depth();
-    if (a->opcode != b->opcode || a->index != b->index || a->table != b->table)
+    if (stack_is_too_deep() || a->opcode != b->opcode || a->index != b->index ||
+        a->table != b->table)
         return false;
     for (int operand = 0; operand < 3; operand++)
         if (!terms_equal(a->operands[operand], b->operands[operand]))
@@ -236,10 +243,11 @@ int64 term_evaluate(const Term *term, const GroupRow *row) {
         return (int64)row->words[term->index];
     if (term->opcode == OP_ROW_NUMBER)
         return row->slot;
+    check_stack_depth();
     for (int operand = 0; operand < 3 && term->operands[operand]; operand++)
         operands[operand] = term_evaluate(term->operands[operand], row);
     if (term->opcode == OP_LOOKUP)
-        return table_lookup(&(LookupTable){term->table->entries, term->table->count, 64},
+        return table_lookup(&(LookupTable){term->table->contents, term->table->count, 64},
                             operands[0]);
     return apply_operation(term->opcode, operands[0], operands[1], operands[2]);
 }

@@ -11,10 +11,11 @@
 
 #include "src/stage_protocol.h"
 
+/* As a TableSpec. */
 typedef struct TermTable {
     uint32 count;
-    const int64 *entries;         /* or else: */
-    const TextFunction *function; /* mapped over the dictionary of `column` */
+    TableKind kind;
+    const void *contents;
     int column;
 } TermTable;
 

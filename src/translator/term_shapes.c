@@ -127,7 +127,7 @@ Term *distance_from_worst(Term *term, bool greater_is_better) {
 
 static const TermTable *make_table(const int64 *entries, uint32 count) {
     TermTable *table = palloc(sizeof *table);
-    *table = (TermTable){count, entries};
+    *table = (TermTable){count, TABLE_OF_ENTRIES, entries};
     return table;
 }
 

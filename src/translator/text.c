@@ -25,18 +25,19 @@ static int32 base_typmod(Expr *expr) {
 static bool has_plain_equality(Expr *expr, Oid collation) {
     Oid type = getBaseType(exprType((Node *)expr));
 
-    /* Blanks at the end of a char do not count, but with a length they are always the same. */
-    return (!type_is_collatable(type) || is_deterministic(collation)) &&
+    /* Blanks at the end of a char do not count, but with a length they are always the same. Arrays
+     * can hold -0. */
+    return !type_is_array(type) && (!type_is_collatable(type) || is_deterministic(collation)) &&
            (type != BPCHAROID || base_typmod(expr) >= 0);
 }
 
 void require_plain_equality(Translator *translator, Expr *expr, Oid collation) {
     if (!has_plain_equality(expr, collation))
         decline(translator,
-                "values that differ can be equal, by their collation or by trailing blanks");
+                "values that differ can be equal, as by a collation or by trailing blanks");
 }
 
-static Var *as_column(Expr *expr) {
+Var *as_dictionary_column(Expr *expr) {
     while (IsA(expr, RelabelType))
         expr = ((RelabelType *)expr)->arg;
     return IsA(expr, Var) && type_encoding(((Var *)expr)->vartype) == ENCODING_DICTIONARY
@@ -73,8 +74,8 @@ static Term *map_dictionary(Translator *translator, const Value *column,
                             const TextFunction *function, int64 high) {
     TermTable *table = palloc(sizeof *table);
 
-    *table = (TermTable){translator->facts[column->dictionary].dictionary_size, NULL, function,
-                         column->dictionary};
+    *table = (TermTable){translator->facts[column->dictionary].dictionary_size, TABLE_OF_TEXT,
+                         function, column->dictionary};
     return table->count > 0 ? term_from_table(OP_LOOKUP, table, column->term, 0, high)
                             : constant(0);
 }
@@ -177,7 +178,7 @@ static bool translate_equality(Translator *translator, Expr *call, Var *var, Oid
 static bool translate_in_kernels(Translator *translator, Expr *call, Value *result) {
     List *args;
     Oid function = called_function(call, &args), collation = exprInputCollation((Node *)call);
-    Var *var = args ? as_column(linitial(args)) : NULL;
+    Var *var = args ? as_dictionary_column(linitial(args)) : NULL;
     Expr *other = list_length(args) == 2 ? lsecond(args) : NULL;
     bool is_negated = function == F_TEXTNE || function == F_BPCHARNE || function == F_UUID_NE ||
                       function == F_ENUM_NE || function == F_TEXTNLIKE ||
@@ -231,7 +232,8 @@ static bool translate_in_kernels(Translator *translator, Expr *call, Value *resu
 
 Value translate_text_call(Translator *translator, Expr *call) {
     Value result;
-    return translate_in_kernels(translator, call, &result)
-               ? result
-               : evaluate_by_dictionary(translator, call);
+    bool is_done =
+        translate_in_kernels(translator, call, &result) ||
+        (IsA(call, FuncExpr) && translate_own_function(translator, (FuncExpr *)call, &result));
+    return is_done ? result : evaluate_by_dictionary(translator, call);
 }

@@ -1,4 +1,5 @@
-/* Values that the kernels know only by their dictionary codes: text, uuid and enums. */
+/* Values that the kernels know only by their dictionary codes: text, uuid, enums, bytea and arrays.
+ */
 #pragma once
 
 #include "src/translator/translator.h"
@@ -20,6 +21,13 @@ void require_plain_equality(Translator *translator, Expr *expr, Oid collation);
 
 /* A function or operator of one such column, by the kernels or once for each value. */
 Value translate_text_call(Translator *translator, Expr *call);
+
+/* The column that the expression merely reads, or NULL. */
+Var *as_dictionary_column(Expr *expr);
+
+/* arrays.c. Returns false unless it is one of gpuagg's functions, of such a column. */
+
+bool translate_own_function(Translator *translator, FuncExpr *expr, Value *result);
 
 /* by_dictionary.c */
 

@@ -14,7 +14,7 @@
  * The offset at each time. For local times, each change counts from its time by the new offset:
  * so a skipped time takes the offset before, and a repeated one the offset after, as in PostgreSQL.
  */
-static Term *zone_offset(const pg_tz *zone, Term *time, bool is_local) {
+static Term *zone_offset(const Call *call, Term *time, bool is_local) {
     pg_time_t at = time->low / USECS_PER_SEC + UNIX_SECONDS_AT_EPOCH - MARGIN_SECONDS;
     pg_time_t end = time->high / USECS_PER_SEC + UNIX_SECONDS_AT_EPOCH + MARGIN_SECONDS;
     size_t room = 16;
@@ -24,8 +24,10 @@ static Term *zone_offset(const pg_tz *zone, Term *time, bool is_local) {
     for (;; count++) {
         long before, after;
         int before_is_summer, after_is_summer;
-        int found = pg_next_dst_boundary(&(pg_time_t){at}, &before, &before_is_summer, &at, &after,
-                                         &after_is_summer, zone ? zone : session_timezone);
+        /* Asked exactly at its last listed change, a zone does not go on by its rule. */
+        int found =
+            pg_next_dst_boundary(&(pg_time_t){at + 1}, &before, &before_is_summer, &at, &after,
+                                 &after_is_summer, call->zone ? call->zone : session_timezone);
 
         if (found < 0)
             elog(ERROR, "could not read the changes of the time zone");
@@ -38,24 +40,26 @@ static Term *zone_offset(const pg_tz *zone, Term *time, bool is_local) {
         if (found == 0 || at > end)
             return look_up(offsets, count + 1, count_at_most(changes, count, time));
         changes[count] = (at - UNIX_SECONDS_AT_EPOCH + (is_local ? after : 0)) * USECS_PER_SEC;
+        if (count > 0 && changes[count] - changes[count - 1] < MARGIN_SECONDS * USECS_PER_SEC)
+            decline(call->translator, "the time zone changes twice within two days");
     }
 }
 
-Term *to_local_time(const pg_tz *zone, Term *universal) {
-    return binary(OP_ADD, universal, zone_offset(zone, universal, false));
+Term *to_local_time(const Call *call, Term *universal) {
+    return binary(OP_ADD, universal, zone_offset(call, universal, false));
 }
 
-Term *to_universal_time(const pg_tz *zone, Term *local) {
-    return binary(OP_SUBTRACT, local, zone_offset(zone, local, true));
+Term *to_universal_time(const Call *call, Term *local) {
+    return binary(OP_SUBTRACT, local, zone_offset(call, local, true));
 }
 
-bool zone_offsets_are_multiples(const pg_tz *zone, Term *universal, int64 step) {
-    const Term *offset = zone_offset(zone, universal, false);
+bool zone_offsets_are_multiples(const Call *call, Term *universal, int64 step) {
+    const Term *offset = zone_offset(call, universal, false);
 
     if (is_constant(offset))
         return offset->low % step == 0;
     for (uint32 entry = 0; entry < offset->table->count; entry++)
-        if (offset->table->entries[entry] % step != 0)
+        if (((const int64 *)offset->table->contents)[entry] % step != 0)
             return false;
     return true;
 }

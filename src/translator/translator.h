@@ -40,7 +40,8 @@ typedef struct Stage {
     List *statements;
     uint32 input_words; /* 0 if it reads the table */
     uint64 rows;        /* at most; 0 once a condition is known to be false */
-    int sampling;       /* as in StageHeader */
+    int sampling;       /* as in StageHeader, like the next */
+    uint32 max_rows;
 } Stage;
 
 typedef struct Labels Labels;
@@ -57,7 +58,9 @@ typedef struct Translator {
     Stage stage;
     Term *guard;          /* the rows for which PostgreSQL would evaluate the current expression */
     Value *column_values; /* by column, once read */
-    List *known_exprs, *known_values; /* over groups: the keys and aggregates */
+    List *known_exprs, *known_values; /* that need no translating, such as aggregates */
+    int node_count;
+    int64 candidate_count; /* in the lists of IN and ANY */
     Labels *labels;
     Bitmapset *evaluated_columns; /* whose dictionaries PostgreSQL goes through */
 
@@ -76,6 +79,7 @@ Value translate_expr(Translator *translator, Expr *expr);
 Value translate_where(Translator *translator, Term *condition, Expr *expr);
 /* Returns false, and leaves the stage as it was, where `translate_expr` would decline. */
 bool try_translate(Translator *translator, Expr *expr, Value *value);
+void know_value(Translator *translator, Expr *expr, Value value);
 _Noreturn void decline_expression(Translator *translator, Expr *expr);
 /* The function behind a call, an operator or an ANY, and its arguments; or InvalidOid. */
 Oid called_function(Expr *expr, List **args);

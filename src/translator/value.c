@@ -238,6 +238,7 @@ Candidates evaluate_candidates(Translator *translator, Expr *expr, bool is_array
             candidates.has_null = true;
         else
             candidates.values[candidates.count++] = candidates.values[index];
+    translator->candidate_count += count;
     return candidates;
 }
 
