@@ -11,7 +11,7 @@ from bench import report
 from bench.cases import CASES
 from bench.machine import CORES
 from bench.server import engines, hardware, on_engine, server, start_engine, take_stats
-from bench.session import Session
+from bench.session import Session, run_in_parallel
 from bench.timing import Timing, median, repeat
 from bench.values import GROUPS, Value, store
 from cluster import Cluster
@@ -20,6 +20,8 @@ ELEMENTS = 10_000_000
 FIRST_CALLS = 5
 SHORT_ROWS = 100_000
 SHORT_LENGTH = 16
+CACHED_ROWS = 1_000_000
+CACHED_LENGTH = 128
 CAPTURE_BYTES = 256_000_000
 LARGE_BYTES = 1_000_000_000
 MAX_BACKEND_BYTES = 64_000_000
@@ -34,7 +36,7 @@ def run(options: Namespace) -> None:
             " another.",
         )
         report.targets_header()
-        for target in (_argmin, _group_agg, _short_arrays, _crc_search, _backend_memory):
+        for target in TARGETS:
             with report.attempt(target.__name__.strip("_")):
                 target(cluster, engines(options, device), options.scale)
     if device:
@@ -105,6 +107,26 @@ def _short_arrays(cluster: Cluster, engines: list[str], scale: float) -> None:
     report.speedup_row(what, again, plain, 20)
 
 
+def _cached_arrays(cluster: Cluster, engines: list[str], scale: float) -> None:
+    rows, sql = int(CACHED_ROWS * scale), "SELECT sum(gpu_argmin(vals)) FROM traces"
+    with Session(cluster) as session:
+        session.run(f"CREATE TABLE traces (vals real[]) WITH (parallel_workers = {CORES})")
+        array = f"ARRAY[{', '.join(['random()'] * CACHED_LENGTH)}]"
+        insert = f"INSERT INTO traces SELECT {array} FROM generate_series(1, {rows // CORES})"
+        run_in_parallel(cluster, [insert] * CORES)
+        session.run("VACUUM ANALYZE traces")
+        session.run("SET gpuagg.offload = off")
+        by_row = repeat(session, sql, min_runs=3)
+        session.run("SELECT gpu_cache_table('traces')")
+    for engine in engines:
+        again, ran = _again(cluster, engine, sql, by_row)
+        what = (
+            f"sum(gpu_argmin), {report.count(rows)} cached rows of {CACHED_LENGTH} reals: {ran},"
+            " against a parallel plan"
+        )
+        report.speedup_row(what, again, by_row, report.gpu_goal(engine, 30))
+
+
 def _crc_search(cluster: Cluster, engines: list[str], scale: float) -> None:
     data = Value("bytea", int(CAPTURE_BYTES * scale))
     baseline_sql, sql = (
@@ -147,3 +169,6 @@ def _run_watching_memory(session: Session, sql: str, table: str) -> tuple[Timing
             peak = max(peak, 1024 * int(kilobytes))
             time.sleep(0.001)
     return call.result(), peak
+
+
+TARGETS = (_argmin, _group_agg, _short_arrays, _crc_search, _backend_memory, _cached_arrays)
