@@ -275,6 +275,10 @@ static __global__ void __launch_bounds__(BLOCK_SIZE, BLOCKS_PER_MULTIPROCESSOR)
             for (uint32_t at = plan.filters;
                  at < program.length && __any_sync(ALL_LANES, lane.live); at++)
                 lane.execute(load_whole(program.code + at));
+            /* Each row would go on to search a full table in vain. */
+            if (program.sink.kind == SINK_HASH &&
+                __any_sync(ALL_LANES, stage_is_lost(program.status)))
+                break;
         }
         if (groups.has_owners && ++round % ROUNDS_BETWEEN_FLUSHES == 0) {
             groups.flush(program.sink, program.status);

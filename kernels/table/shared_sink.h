@@ -11,7 +11,7 @@
 #include "kernels/table/program.h"
 
 /* A table that takes this many probes is too full, and the stage runs again with a larger one. */
-#define MAX_PROBES 200
+#define MAX_PROBES 160
 #define NO_SLOT UINT32_MAX
 
 #ifdef __CUDACC__

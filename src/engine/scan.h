@@ -23,7 +23,8 @@ int scan_sources(Session *session, Scan *scan, const bool *needed, Source *sourc
  * The pages that hold the first `code_count` codes of a column's dictionary, for the current
  * place. The array is in host memory; the last page may hold more codes.
  */
-const DictionaryPage *scan_dictionary(Session *session, Scan *scan, int column, uint32_t code_count);
+const DictionaryPage *scan_dictionary(Session *session, Scan *scan, int column,
+                                      uint32_t code_count);
 
 /* A buffer that the scan keeps between requests, and releases when it closes. */
 Buffer **scan_kept_buffer(Scan *scan);

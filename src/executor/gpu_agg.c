@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
+#include "parser/parsetree.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -117,37 +118,36 @@ static void end(CustomScanState *node) {
     table_close(state->relation, NoLock);
 }
 
-/* These expressions are not the plan's, so they are shown against the table alone. */
-static Node *for_display(Node *node, void *unused) {
-    node = expression_tree_mutator(node, for_display, NULL);
+/* The offload's expressions keep the planner's number for the table, not the final plan's. */
+static Node *renumber(Node *node, void *table_index) {
+    node = expression_tree_mutator(node, renumber, table_index);
     if (node && IsA(node, Var)) {
-        ((Var *)node)->varno = 1;
+        ((Var *)node)->varno = *(int *)table_index;
         ((Var *)node)->varnosyn = 0;
-    } else if (node && IsA(node, Param)) {
-        ((Param *)node)->paramkind = PARAM_EXTERN;
     }
     return node;
 }
 
-static void explain_expressions(const char *label, List *exprs, Relation relation,
-                                ExplainState *explain) {
-    List *context =
-        deparse_context_for(RelationGetRelationName(relation), RelationGetRelid(relation));
-    List *texts = NIL;
+static void explain(CustomScanState *node, List *ancestors, ExplainState *output) {
+    const GpuAggState *state = (GpuAggState *)node;
+    const Offload *offload = &state->base.offload;
+    List *context = set_deparse_context_plan(output->deparse_cxt, node->ss.ps.plan, ancestors);
+    const char *labels[] = {"Conditions", "Group Key"};
+    List *exprs[] = {offload->conditions, offload->keys};
+    int table_index = 1;
     ListCell *cell;
 
-    foreach (cell, (List *)for_display((Node *)exprs, NULL))
-        texts = lappend(texts, deparse_expression(lfirst(cell), context, false, false));
-    if (texts)
-        ExplainPropertyList(label, texts, explain);
-}
-
-static void explain(CustomScanState *node, List *ancestors, ExplainState *output) {
-    GpuAggState *state = (GpuAggState *)node;
-
+    while (rt_fetch(table_index, output->rtable)->rtekind != RTE_RELATION ||
+           rt_fetch(table_index, output->rtable)->relid != offload->relation)
+        table_index++;
     ExplainPropertyText("Table", RelationGetRelationName(state->relation), output);
-    explain_expressions("Conditions", state->base.offload.conditions, state->relation, output);
-    explain_expressions("Group Key", state->base.offload.keys, state->relation, output);
+    for (size_t property = 0; property < lengthof(labels); property++) {
+        List *texts = NIL;
+        foreach (cell, (List *)renumber((Node *)exprs[property], &table_index))
+            texts = lappend(texts, deparse_expression(lfirst(cell), context, false, false));
+        if (texts)
+            ExplainPropertyList(labels[property], texts, output);
+    }
     offload_state_explain(node, ancestors, output);
 }
 

@@ -31,6 +31,7 @@ static void begin(CustomScanState *node, EState *estate, int flags) {
     Bitmapset *used = NULL;
 
     offload_state_begin(&state->base, estate);
+    state->base.offload.may_stop_early &= !(flags & EXEC_FLAG_BACKWARD);
     state->fetched = table_slot_create(relation, &estate->es_tupleTable);
     pull_varattnos((Node *)list_make2(plan->plan.targetlist, plan->plan.qual), plan->scanrelid,
                    &used);
@@ -50,7 +51,7 @@ static bool scan_next(GpuScanState *state) {
     if (!state->heap)
         state->heap = table_beginscan_strat(node->ss_currentRelation, node->ps.state->es_snapshot,
                                             0, NULL, true, false);
-    if (!table_scan_getnextslot(state->heap, ForwardScanDirection, state->fetched))
+    if (!table_scan_getnextslot(state->heap, node->ps.state->es_direction, state->fetched))
         return false;
     state->last_scanned = (uint64)ItemPointerGetBlockNumber(row) << LOCATION_OFFSET_BITS |
                           ItemPointerGetOffsetNumber(row);
@@ -69,13 +70,20 @@ static bool fetch_next(GpuScanState *state) {
     offload_state_run(base, relation);
     if (base->fell_back)
         return scan_next(state);
-    while (base->next_row < base->result.rows.count &&
-           base->result.rows.words[base->next_row] <= state->last_scanned)
-        base->next_row++;
-    if (base->next_row == base->result.rows.count)
-        return false;
 
-    uint64 location = base->result.rows.words[base->next_row++];
+    /* `next_row` counts the current row from 1; 0 is before the first, and one more is past the
+     * end. */
+    const GroupRows *found = &base->result.rows;
+    do {
+        if (ScanDirectionIsBackward(base->node.ss.ps.state->es_direction))
+            base->next_row -= base->next_row > 0;
+        else
+            base->next_row += base->next_row <= found->count;
+        if (base->next_row == 0 || base->next_row > found->count)
+            return false;
+    } while (found->words[base->next_row - 1] <= state->last_scanned);
+
+    uint64 location = found->words[base->next_row - 1];
     ItemPointerSet(&row, (BlockNumber)(location >> LOCATION_OFFSET_BITS), (OffsetNumber)location);
     if (!table_tuple_fetch_row_version(relation, &row, snapshot, state->fetched))
         elog(ERROR, "gpuagg found a row of \"%s\" that the snapshot does not see",

@@ -123,7 +123,7 @@ const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *table, bool is_distin
     path->path.total_cost = path->path.startup_cost + fetch_cost(table, offload->estimate.rows);
     if ((reason = add_offload_cost(proposal, &path->path)))
         return reason;
-    path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+    path->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
     path->custom_private = offload_to_list(offload);
     path->methods = &methods;
     return offer_path(table, &path->path);
