@@ -2,20 +2,20 @@
 #include "kernels/cpu/tile.h"
 #include "kernels/cpu/vector_masks.h"
 
-#define FOR_EACH_LIVE_WORD(tile, word)               \
+#define FOR_EACH_LIVE_WORD(tile)                     \
     for (size_t word = 0; word < TILE_WORDS; word++) \
         if ((tile)->live[word])
 
 /* The statement may write to a register that it reads, at the same row. */
 #define FOR_LIVE_ROWS(tile, ...)                                                        \
-    FOR_EACH_LIVE_WORD(tile, word) {                                                    \
+    FOR_EACH_LIVE_WORD(tile) {                                                          \
         _Pragma("omp simd") for (size_t row = 64 * word; row < 64 * word + 64; row++) { \
             __VA_ARGS__;                                                                \
         }                                                                               \
     }
 
 #define KEEP_ROWS_WHERE(tile, condition)            \
-    FOR_EACH_LIVE_WORD(tile, word) {                \
+    FOR_EACH_LIVE_WORD(tile) {                      \
         uint8_t flags[64];                          \
         for (size_t bit = 0; bit < 64; bit++) {     \
             size_t row = 64 * word + bit;           \
@@ -104,7 +104,7 @@ static void filter_range(Tile *tile, const Instruction *instruction) {
     const Chunk *chunk = &tile->chunks[instruction->index];
     CodeRange range = code_range(instruction, chunk);
 
-    FOR_EACH_LIVE_WORD(tile, word) {
+    FOR_EACH_LIVE_WORD(tile) {
         tile->live[word] &= range.is_empty ? 0 : ~null_word(tile, chunk, word);
     }
     if (!range.is_all)
@@ -133,7 +133,7 @@ static void fail_if(Tile *tile, const int64_t *a) {
 SHARED_INLINE uint64_t reduce_live(const Tile *tile, bool keeps_greater, const int64_t *a) {
     uint64_t total = 0;
 
-    FOR_EACH_LIVE_WORD(tile, word) {
+    FOR_EACH_LIVE_WORD(tile) {
         uint64_t live = tile->live[word];
         for (size_t bit = 0; bit < 64; bit++)
             total = combine_words(keeps_greater, total, a[64 * word + bit] & -(live >> bit & 1));
@@ -176,7 +176,7 @@ static void load(const Tile *tile, const Instruction *instruction, int64_t *out)
                                  power_of_ten((int)instruction->operands[0] - chunk->scale), 0);
         break;
     case OP_LOAD_NULL:
-        FOR_EACH_LIVE_WORD(tile, word) {
+        FOR_EACH_LIVE_WORD(tile) {
             uint64_t nulls = null_word(tile, chunk, word);
             for (size_t bit = 0; bit < 64; bit++)
                 out[64 * word + bit] = (int64_t)(nulls >> bit & 1);

@@ -124,17 +124,10 @@ static void find_locations(Translator *translator, const Offload *offload, Offlo
     result->rows = (GroupRows){answer.count, answer.words, 1};
 }
 
-/* Returns false if the translator gave up. */
-static bool translate_offload(Translator *translator, const Offload *offload,
-                              OffloadResult *result) {
-    jmp_buf escape;
+static void translate_or_escape(Translator *translator, const Offload *offload,
+                                OffloadResult *result) {
     ListCell *cell;
 
-    translator->escape = &escape;
-    translator->guard = constant(true);
-    translator->column_values = palloc0(sizeof(Value) * translator->column_count);
-    if (setjmp(escape) != 0)
-        return false;
     if (translator->stage.rows > MAX_ROWS)
         decline(translator, "the table has over %d rows", MAX_ROWS);
     foreach (cell, offload->conditions) {
@@ -147,6 +140,17 @@ static bool translate_offload(Translator *translator, const Offload *offload,
         keep_rows(translator, is_true(condition));
     }
     (offload->is_grouped ? run_grouped : find_locations)(translator, offload, result);
+}
+
+/* Returns false if the translator gave up. */
+static bool translate_offload(Translator *translator, const Offload *offload,
+                              OffloadResult *result) {
+    translator->escape = palloc(sizeof *translator->escape);
+    translator->guard = constant(true);
+    translator->column_values = palloc0(sizeof(Value) * translator->column_count);
+    if (setjmp(*translator->escape) != 0)
+        return false;
+    translate_or_escape(translator, offload, result);
     return true;
 }
 

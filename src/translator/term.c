@@ -125,8 +125,8 @@ static void find_bounds(Term *term) {
     set_bounds(term, INT64_MIN, INT64_MAX);
     if (rises_with_operand(term)) {
         term->is_monotonic = true;
-        set_bounds(term, apply_operation(term->opcode, a->low, b ? b->low : 0, 0),
-                   apply_operation(term->opcode, a->high, b ? b->low : 0, 0));
+        set_bounds(term, apply_operation(term->opcode, a->low, b->low, 0),
+                   apply_operation(term->opcode, a->high, b->low, 0));
         return;
     }
     switch (term->opcode) {
@@ -221,8 +221,10 @@ bool is_commutative(int opcode) {
 }
 
 Term *term_apply(int opcode, Term *a, Term *b, Term *c) {
-    if (is_constant(a) && (!b || is_constant(b)) && (!c || is_constant(c)))
-        return constant(apply_operation(opcode, a->low, b ? b->low : 0, c ? c->low : 0));
+    b = b ? b : constant(0);
+    c = c ? c : constant(0);
+    if (is_constant(a) && is_constant(b) && is_constant(c))
+        return constant(apply_operation(opcode, a->low, b->low, c->low));
     if (is_constant(a) && is_commutative(opcode))
         return term_apply(opcode, b, a, NULL);
 

@@ -13,7 +13,7 @@ static __int128 first_reaching(const Term *term, __int128 value) {
 
     while (low < high) {
         __int128 middle = low + ((high - low) >> 1);
-        if (apply_operation(term->opcode, (int64)middle, second ? second->low : 0, 0) < value)
+        if (apply_operation(term->opcode, (int64)middle, second->low, 0) < value)
             low = middle + 1;
         else
             high = middle;
