@@ -238,7 +238,7 @@ void run_grouped(Translator *translator, const Offload *offload, OffloadResult *
         foreach (cell, outputs) {
             Output *output = lfirst(cell);
             output->rows = result->rows;
-            if (type_encoding(output->value.type) == ENCODING_DICTIONARY)
+            if (!output->finish && type_encoding(output->value.type) == ENCODING_DICTIONARY)
                 decode_output(translator, output, &result->rows);
         }
     }
