@@ -7,6 +7,7 @@
 #include "storage/buf.h"
 #include "utils/snapshot.h"
 
+#include "src/compat.h"
 #include "src/protocol.h"
 
 #define MAX_PAGE_CHUNKS 8
