@@ -2,7 +2,9 @@
 
 PG_CONFIG ?= pg_config
 srcdir_ := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
-VPATH = $(filter-out .,$(srcdir_))
+ifneq ($(srcdir_),.)
+VPATH = $(srcdir_)
+endif
 sources = $(patsubst $(srcdir_)/%,%,$(wildcard $(addprefix $(srcdir_)/,$(1))))
 
 # These install what is missing first, so they must work before PGXS is there.

@@ -1,6 +1,6 @@
 /* Applies a text function to a dictionary. */
 #include "kernels/cpu/cpu.h"
-#include "kernels/table/text.h"
+#include "kernels/table/slices.h"
 
 #define TASK_CODES ((size_t)8192)
 
@@ -66,11 +66,27 @@ static void map_range(void *context, size_t begin, size_t end, int thread) {
                             << entry % 64;
 }
 
+static void file_range(void *slicing, size_t begin, size_t end, int thread) {
+    for (size_t code = begin; code < end; code++)
+        file_under_slice(slicing, (uint32_t)code);
+}
+
+static void read_range(void *slicing, size_t begin, size_t end, int thread) {
+    for (size_t code = begin; code < end; code++)
+        read_least_code(slicing, (uint32_t)code);
+}
+
 void *cpu_map_text(Workspace *workspace, const TextFunction *function, const DictionaryPage *pages,
                    uint32_t count) {
     TextMapping mapping = {function, pages,
                            workspace->allocate(workspace, text_results_size(function, count))};
 
-    parallel_for(workspace, count, TASK_CODES, map_range, &mapping);
+    if (function->kind != TEXT_SLICE) {
+        parallel_for(workspace, count, TASK_CODES, map_range, &mapping);
+        return mapping.results;
+    }
+    Slicing slicing = begin_slicing(workspace, function, pages, count, mapping.results);
+    parallel_for(workspace, count, TASK_CODES, file_range, &slicing);
+    parallel_for(workspace, count, TASK_SIZE, read_range, &slicing);
     return mapping.results;
 }

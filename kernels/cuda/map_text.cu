@@ -1,6 +1,6 @@
 /* Applies a text function to a dictionary, with a thread for each entry. */
 #include "kernels/cuda/primitives.cuh"
-#include "kernels/table/text.h"
+#include "kernels/table/slices.h"
 
 /* Calls `visit` on each byte of an entry, from aligned loads. */
 template <class Visit>
@@ -53,6 +53,16 @@ static __global__ void map_entries(const TextFunction *function, const Dictionar
     }
 }
 
+static __global__ void file_entries(Slicing slicing, uint32_t count) {
+    if (grid_thread() < count)
+        file_under_slice(&slicing, grid_thread());
+}
+
+static __global__ void read_least_codes(Slicing slicing, uint32_t count) {
+    if (grid_thread() < count)
+        read_least_code(&slicing, grid_thread());
+}
+
 void *cuda_map_text(Workspace *workspace, const TextFunction *function, const DictionaryPage *pages,
                     uint32_t count) {
     auto *results =
@@ -60,9 +70,14 @@ void *cuda_map_text(Workspace *workspace, const TextFunction *function, const Di
     const TextFunction *sent = upload(workspace, function);
 
     pages = upload(workspace, pages, divide_up(count, DICTIONARY_PAGE_CODES));
-    if (function->steps < 32)
+    if (function->kind == TEXT_SLICE) {
+        Slicing slicing = begin_slicing(workspace, sent, pages, count, results);
+        launch<file_entries>(workspace, count, slicing, count);
+        launch<read_least_codes>(workspace, count, slicing, count);
+    } else if (function->steps < 32) {
         launch_resident<map_entries<uint32_t>>(workspace, count, sent, pages, count, results);
-    else
+    } else {
         launch_resident<map_entries<uint64_t>>(workspace, count, sent, pages, count, results);
+    }
     return results;
 }

@@ -10,6 +10,7 @@ typedef enum TextFunctionKind {
     TEXT_LIKE,       /* gives a bit */
     TEXT_CHARACTERS, /* of UTF-8 */
     TEXT_BYTES,
+    TEXT_SLICE, /* gives the least code with the same slice */
 } TextFunctionKind;
 
 /*
@@ -24,6 +25,9 @@ typedef struct TextFunction {
     uint64_t stay_on_trailing; /* those, and the underscores, which take a whole UTF-8 character */
     uint32_t literal_length;   /* of bytes that each match contains; may be 0 */
     uint8_t literal[MAX_PATTERN_STEPS];
+    /* A slice is of fields that the literal divides, or without one, of characters. */
+    uint32_t skipped_units, taken_units;
+    bool is_utf8;
 } TextFunction;
 
 SHARED_INLINE bool is_trailing_byte(uint32_t byte) {

@@ -28,8 +28,9 @@ static void *send_copy(Workspace *workspace, const void *source, size_t size) {
 }
 
 static bool text_function_is_sound(const TextFunction *function) {
-    return (unsigned)function->kind <= TEXT_BYTES && function->steps <= MAX_PATTERN_STEPS &&
-           function->literal_length <= MAX_PATTERN_STEPS;
+    return (unsigned)function->kind <= TEXT_SLICE && function->steps <= MAX_PATTERN_STEPS &&
+           function->literal_length <= MAX_PATTERN_STEPS &&
+           (function->literal_length == 0 || function->taken_units <= 1);
 }
 
 static bool entry_job_is_sound(const EntryJob *job) {

@@ -28,8 +28,9 @@ static List *required_calls(PlannerInfo *root) {
     List *calls = NIL;
 
     /* Several in a select list run side by side, each padded with NULLs. */
-    if (query->hasTargetSRFs && !query->hasAggs && !query->groupClause && !query->groupingSets &&
-        !query->hasWindowFuncs && !query->hasDistinctOn && !root->hasHavingQual)
+    if (query->hasTargetSRFs && bms_membership(root->all_baserels) == BMS_SINGLETON &&
+        !query->hasAggs && !query->groupClause && !query->groupingSets && !query->hasWindowFuncs &&
+        !query->hasDistinctOn && !root->hasHavingQual)
         collect_set_functions((Node *)root->processed_tlist, &calls);
     if (list_length(calls) > 1)
         calls = NIL;

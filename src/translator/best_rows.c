@@ -9,8 +9,6 @@
 #include "src/translator/scalars.h"
 
 #define SCORE_BITS 62
-/* Of an approximate key, in steps between doubles. A sum of reals is rounded to a real. */
-#define SLACK_BITS 31
 #define MIN_BUCKETS 1024
 #define MAX_LIMIT 100000
 /* A sample gives a threshold too, which 2^sampling times as many rows reach. */
@@ -50,7 +48,7 @@ static bool extend_score(Score *score, const SortKey *key, Value value) {
     Term *digit = distance_from_worst(term, key->is_descending);
     add_digit(score, choose(value.null, constant(0), digit));
     if (key->approximation)
-        score->slack = 2 + (INT64_C(1) << SLACK_BITS >> Min(Max(excess, 0), SLACK_BITS));
+        score->slack = 2 + (APPROXIMATION_SLACK >> Min(Max(excess, 0), 63));
     return excess <= 0 && !key->approximation;
 }
 
@@ -76,7 +74,7 @@ static int64 find_threshold(Translator *translator, Term *score, int64 limit) {
     return (int64)best.words[limit - 1];
 }
 
-Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit) {
+Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted) {
     Score score = {constant(0), 1}, leading = score;
 
     ListCell *cell;
@@ -97,7 +95,8 @@ Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit) {
         return score.term;
 
     /* The first key's part alone is often a plain range of a column. */
-    int64 threshold = find_threshold(translator, score.term, limit) - score.slack;
+    int64 threshold =
+        find_threshold(translator, choose(is_wanted, score.term, constant(0)), limit) - score.slack;
     keep_rows(translator,
               in_range(leading.term, threshold / (score.size / leading.size), INT64_MAX));
     keep_rows(translator, in_range(score.term, threshold, INT64_MAX));

@@ -82,7 +82,11 @@ Value evaluate_by_dictionary(Translator *translator, Expr *expr) {
         decline_expression(translator, expr);
 
     Value column = column_value(translator, attribute);
-    Domain domain = find_domain(translator, &column, !may_fail(expr));
+    Bitmapset *evaluated = bms_copy(translator->evaluated_columns);
+    bool is_reduced = reduce_to_slices(translator, expr, &column);
+    Domain domain = find_domain(translator, &column, !is_reduced && !may_fail(expr));
+    if (is_reduced)
+        translator->evaluated_columns = evaluated; /* slices are taken to be few */
     Datum *results = palloc(sizeof *results * domain.count);
     bool *nulls = palloc(sizeof *nulls * domain.count);
 

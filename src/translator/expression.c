@@ -15,6 +15,7 @@
 
 /* No program has room for more. */
 #define MAX_NODES (2 * MAX_INSTRUCTIONS)
+#define MAX_DEPTH 500
 
 Oid called_function(Expr *expr, List **args) {
     switch (nodeTag(expr)) {
@@ -286,12 +287,9 @@ static Value translate_relabel(Translator *translator, RelabelType *expr) {
     return value;
 }
 
-Value translate_expr(Translator *translator, Expr *expr) {
+static Value translate_node(Translator *translator, Expr *expr) {
     ListCell *known, *value;
 
-    CHECK_FOR_INTERRUPTS();
-    if (++translator->node_count > MAX_NODES || stack_is_too_deep())
-        decline(translator, "the query is too long");
     forboth (known, translator->known_exprs, value, translator->known_values)
         if (equal(lfirst(known), expr))
             return *(Value *)lfirst(value);
@@ -337,6 +335,16 @@ Value translate_expr(Translator *translator, Expr *expr) {
     }
 }
 
+Value translate_expr(Translator *translator, Expr *expr) {
+    CHECK_FOR_INTERRUPTS();
+    if (++translator->node_count > MAX_NODES || ++translator->depth > MAX_DEPTH ||
+        stack_is_too_deep())
+        decline(translator, "the query is too long");
+    Value value = translate_node(translator, expr);
+    translator->depth--;
+    return value;
+}
+
 bool try_translate(Translator *translator, Expr *expr, Value *value) {
     jmp_buf *outer = translator->escape, escape;
     const Stage stage = stage_copy(&translator->stage);
@@ -347,6 +355,7 @@ bool try_translate(Translator *translator, Expr *expr, Value *value) {
         translator->escape = outer;
         require_done(translator, translator->status);
         forget_values(translator, known);
+        translator->depth = 0;
         translator->stage = stage;
         translator->guard = guard;
         return false;

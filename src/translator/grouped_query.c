@@ -150,34 +150,6 @@ static List *plan_pass(Aggregation *aggregation, const Offload *offload, const I
     return made;
 }
 
-/* HAVING, ORDER BY and LIMIT, as far as they are terms over the groups. */
-static void drop_unwanted_groups(Translator *translator, const Offload *offload, Output *outputs) {
-    ListCell *cell;
-    Value condition;
-
-    foreach (cell, list_concat_copy(offload->keys, offload->aggregates)) {
-        Output *output = &outputs[foreach_current_index(cell)];
-        if (output->finish || type_encoding(output->value.type) == ENCODING_DICTIONARY)
-            continue;
-        know_value(translator, lfirst(cell), output->value);
-    }
-    foreach (cell, offload->having) {
-        if (!try_translate(translator, lfirst(cell), &condition))
-            return;
-        keep_rows(translator, is_true(condition));
-    }
-    foreach (cell, offload->sort_keys) {
-        SortKey *key = lfirst(cell);
-        ListCell *aggregate;
-        key->approximation = NULL;
-        foreach (aggregate, offload->aggregates)
-            if (equal(lfirst(aggregate), key->expr))
-                key->approximation = approximate_output(
-                    &outputs[list_length(offload->keys) + foreach_current_index(aggregate)]);
-    }
-    keep_best_rows(translator, offload->sort_keys, offload->limit);
-}
-
 static void settle_doubts(Translator *translator, List *doubts, const GroupRows *rows) {
     Term *any = any_of(doubts);
 

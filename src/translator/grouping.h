@@ -57,17 +57,21 @@ Term *greatest_in_group(Translator *translator, List *keys, Term *value, Estimat
 
 /* best_rows.c */
 
+/* An approximation is well within this many doubles, even of a sum that is rounded to a real. */
+#define APPROXIMATION_SLACK (INT64_C(1) << 31)
+
 typedef struct SortKey {
     Expr *expr;
     bool is_descending, nulls_first;
-    const Value *approximation; /* to use in its place: right to well within 2^-22 of itself */
+    const Value *approximation; /* a float to use in its place */
 } SortKey;
 
 /*
- * Keeps at least the stage's first `limit` rows in that order, and their ties. Returns their score,
+ * Keeps at least the stage's first `limit` wanted rows in that order, their ties, and all rows
+ * before them. Returns their score,
  * which is higher for an earlier row; or a constant, if it kept all rows.
  */
-Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit);
+Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted);
 
 /* Turns pairs of a word and a score into the words of the best and their ties. Returns how many. */
 uint64 keep_best_scored(uint64 *rows, uint64 count, int64 limit);

@@ -112,7 +112,7 @@ static const char *find_columns(const Offload *offload, Relation relation, Offlo
 static void find_locations(Translator *translator, const Offload *offload, OffloadResult *result) {
     Term *location = term_input(OP_LOAD_LOCATION, LOCATION_COLUMN, NULL, 0, INT64_MAX);
 
-    Term *score = keep_best_rows(translator, offload->sort_keys, offload->limit);
+    Term *score = keep_best_rows(translator, offload->sort_keys, offload->limit, constant(true));
     List *terms = is_constant(score) ? list_make1(location) : list_make2(location, score);
     if (settings.offload == OFFLOAD_AUTO)
         translator->stage.max_rows =

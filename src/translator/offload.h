@@ -50,3 +50,7 @@ bool offload_run(const Offload *offload, Relation relation, ExprContext *context
 
 void run_grouped(Translator *translator, const Offload *offload, OffloadResult *result);
 Datum output_datum(const OffloadResult *result, int column, uint64 group, bool *is_null);
+
+/* having.c */
+
+void drop_unwanted_groups(Translator *translator, const Offload *offload, const Output *outputs);

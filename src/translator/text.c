@@ -12,8 +12,12 @@
 #include "src/compat.h"
 #include "src/translator/text.h"
 
-static bool is_deterministic(Oid collation) {
+bool is_deterministic(Oid collation) {
     return OidIsValid(collation) && get_collation_isdeterministic(collation);
+}
+
+bool knows_characters(void) {
+    return GetDatabaseEncoding() == PG_UTF8 || pg_database_encoding_max_length() == 1;
 }
 
 static int32 base_typmod(Expr *expr) {
@@ -70,8 +74,8 @@ static Value equals_any(Translator *translator, Var *var, Candidates candidates)
     return any_candidate(&candidates, any_of(matches), column.null);
 }
 
-static Term *map_dictionary(Translator *translator, const Value *column,
-                            const TextFunction *function, int64 high) {
+Term *map_dictionary(Translator *translator, const Value *column, const TextFunction *function,
+                     int64 high) {
     TermTable *table = palloc(sizeof *table);
 
     *table = (TermTable){translator->facts[column->dictionary].dictionary_size, TABLE_OF_TEXT,
@@ -82,7 +86,7 @@ static Term *map_dictionary(Translator *translator, const Value *column,
 
 static void add_step(TextFunction *function, int byte, bool folds) {
     uint64 step = (uint64)1 << ++function->steps;
-    bool is_utf8 = GetDatabaseEncoding() == PG_UTF8;
+    bool is_utf8 = function->is_utf8;
 
     if (byte >= 0) {
         function->reached_by[folds ? pg_ascii_tolower(byte) : byte] |= step;
@@ -122,9 +126,10 @@ static bool read_pattern(TextFunction *function, const text *pattern, bool is_pr
     return true;
 }
 
-static TextFunction *make_text_function(TextFunctionKind kind) {
+TextFunction *make_text_function(TextFunctionKind kind) {
     TextFunction *function = palloc0(sizeof *function);
     function->kind = kind;
+    function->is_utf8 = GetDatabaseEncoding() == PG_UTF8;
     return function;
 }
 
@@ -184,8 +189,7 @@ static bool translate_in_kernels(Translator *translator, Expr *call, Value *resu
                       function == F_ENUM_NE || function == F_TEXTNLIKE ||
                       function == F_BPCHARNLIKE || function == F_TEXTICNLIKE ||
                       function == F_BPCHARICNLIKE;
-    bool knows_characters =
-        GetDatabaseEncoding() == PG_UTF8 || pg_database_encoding_max_length() == 1;
+
     bool is_done = false, folds = false;
 
     if (!var || translator->stage.input_words > 0 || (other && !is_column_free(other)))
@@ -213,13 +217,13 @@ static bool translate_in_kernels(Translator *translator, Expr *call, Value *resu
     case F_BPCHARLIKE:
     case F_BPCHARNLIKE:
     case F_STARTS_WITH:
-        is_done = knows_characters && !IsA(call, ScalarArrayOpExpr) &&
+        is_done = knows_characters() && !IsA(call, ScalarArrayOpExpr) &&
                   translate_like(translator, var, other, function, collation, folds, result);
         break;
     case F_LENGTH_TEXT:
     case F_CHAR_LENGTH_TEXT:
     case F_OCTET_LENGTH_TEXT:
-        if ((is_done = knows_characters))
+        if ((is_done = knows_characters()))
             *result = translate_length(translator, var, function != F_OCTET_LENGTH_TEXT);
         break;
     default:

@@ -25,6 +25,18 @@ Value translate_text_call(Translator *translator, Expr *call);
 /* The column that the expression merely reads, or NULL. */
 Var *as_dictionary_column(Expr *expr);
 
+bool is_deterministic(Oid collation);
+/* Whether the kernels can tell the characters of the database's encoding apart. */
+bool knows_characters(void);
+TextFunction *make_text_function(TextFunctionKind kind);
+/* The function of the column's value, from 0 to `high`. */
+Term *map_dictionary(Translator *translator, const Value *column, const TextFunction *function,
+                     int64 high);
+
+/* slices.c. Makes `column` a value with fewer codes, for which the expression is the same. */
+
+bool reduce_to_slices(Translator *translator, Expr *expr, Value *column);
+
 /* arrays.c. Returns false unless it is one of gpuagg's functions, of such a column. */
 
 bool translate_own_function(Translator *translator, FuncExpr *expr, Value *result);

@@ -21,8 +21,8 @@ static Term *zone_offset(const Call *call, Term *time, bool is_local) {
     int64 *changes = palloc(room * sizeof(int64)), *offsets = palloc(room * sizeof(int64));
     uint32 count = 0;
 
-    for (;; count++) {
-        long before, after;
+    for (long after = 0;; count++) {
+        long before, latest = after;
         int before_is_summer, after_is_summer;
         /* Asked exactly at its last listed change, a zone does not go on by its rule. */
         int found =
@@ -31,6 +31,8 @@ static Term *zone_offset(const Call *call, Term *time, bool is_local) {
 
         if (found < 0)
             elog(ERROR, "could not read the changes of the time zone");
+        if (count > 0 && before != latest)
+            decline(call->translator, "the time zone changes twice at once");
         if (count == room) {
             room *= 2;
             changes = repalloc(changes, room * sizeof(int64));

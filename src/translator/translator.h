@@ -59,7 +59,7 @@ typedef struct Translator {
     Term *guard;          /* the rows for which PostgreSQL would evaluate the current expression */
     Value *column_values; /* by column, once read */
     List *known_exprs, *known_values; /* that need no translating, such as aggregates */
-    int node_count;
+    int node_count, depth;
     int64 candidate_count; /* in the lists of IN and ANY */
     Labels *labels;
     Bitmapset *evaluated_columns; /* whose dictionaries PostgreSQL goes through */
