@@ -19,15 +19,16 @@ _references: dict[Path, dict[int, Outcome]] = {}
 def expected(
     case: Path, server: Cluster, create_database: Callable[..., str]
 ) -> dict[int, Outcome]:
-    """PostgreSQL's outcome by line, from a database without the extension."""
+    """PostgreSQL's outcome by line, without the extension unless the case calls its functions."""
     if case not in _references:
         outcomes = {}
-        database = create_database("template0")
+        steps = [step for step in read_case(case) if not step.needs_gpuagg]
+        has_calls = any("gpu_" in step.sql for step in steps)
+        database = create_database("template1" if has_calls else "template0")
         with server.connect(database, settings={"gpuagg.offload": "off"}) as conn:
-            for step in read_case(case):
-                if not step.needs_gpuagg:
-                    result = outcomes[step.line] = outcome(conn, step.sql)
-                    assert result.sqlstate == step.sqlstate, f"{step}: {result.message}"
+            for step in steps:
+                result = outcomes[step.line] = outcome(conn, step.sql)
+                assert result.sqlstate == step.sqlstate, f"{step}: {result.message}"
         _references[case] = outcomes
     return _references[case]
 

@@ -5,9 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from tables.fuzz.expressions import COMPARISONS, FLOATS, NUMBERS, STRINGS, TIMES, Expressions
+from tables.fuzz.expressions import (
+    COMPARISONS,
+    FLOATS,
+    INTEGERS,
+    NUMBERS,
+    STRINGS,
+    TIMES,
+    Expressions,
+)
 
 VARIANCES = ["var_samp", "var_pop", "variance", "stddev", "stddev_samp", "stddev_pop"]
+BY_KEY = ["gpu_min_by", "gpu_max_by"]
+# From a row a group to many, dense and sparse.
+MANY_GROUPS = ["id", "id / 3", "id % 1500", "id::int8 * id * 7919 % 1000003", "id % 97 * id % 9973"]
+DIRECTIONS = ["", "", " DESC", " DESC", " NULLS FIRST", " DESC NULLS LAST"]
 
 
 @dataclass(frozen=True)
@@ -17,11 +29,13 @@ class Aggregate:
     argument_type: str
     distinct: bool = False
     filter: str | None = None
+    is_exact: bool = False  # Its floats add up without rounding, in any order.
 
     @property
     def rounds(self) -> bool:
         """Whether the result depends on the order of the rows."""
-        return self.argument_type in FLOATS and self.function in ("sum", "avg", *VARIANCES)
+        adds_up = self.function in ("sum", "avg", *VARIANCES)
+        return adds_up and self.argument_type in FLOATS and not self.is_exact
 
     def sql(self) -> str:
         call = f"{self.function}({'DISTINCT ' if self.distinct else ''}{self.argument})"
@@ -79,6 +93,8 @@ def random_query(make: Expressions) -> Query:
     rng = make.rng
     where = [make.condition(make.depth()) for _ in range(rng.choice([0, 0, 1, 1, 1, 2, 3]))]
     chance = rng.random()
+    if chance > 0.9 and make.wide:
+        return _ranked_groups(make, where)
     if chance < 0.17:
         values = ["id", *_values(make, rng.randint(0, 3))]
         query = Query("rows", values, where=where or [make.condition(make.depth())])
@@ -102,13 +118,19 @@ def _values(make: Expressions, count: int) -> list[str]:
 def _aggregate(make: Expressions) -> Aggregate:
     rng = make.rng
     functions = ["count", "count", "sum", "sum", "sum", "avg", "avg", "min", "max", "bool"]
-    function = rng.choice(functions + ([rng.choice(VARIANCES)] * 2 if make.wide else []))
+    wider = [rng.choice(VARIANCES)] * 2 + BY_KEY if make.wide else []
+    function = rng.choice(functions + wider)
     condition = make.condition(make.depth()) if rng.random() < 0.2 else None
     if function == "count" and rng.random() < 0.5:
         return Aggregate("count", "*", "int8", filter=condition)
     if function == "bool":
         function = rng.choice(["bool_and", "bool_or", "every"])
         return Aggregate(function, make.condition(make.depth()), "bool", filter=condition)
+
+    if function in BY_KEY:
+        base_type = make.some_type()
+        value, key = make.of(base_type, make.depth()), make.of(make.some_type(), make.depth())
+        return Aggregate(function, f"{value}, {key}", base_type, filter=condition)
 
     if function == "count":
         base_type = make.some_type()
@@ -118,6 +140,38 @@ def _aggregate(make: Expressions) -> Aggregate:
         base_type = make.some_type(NUMBERS)
     distinct = make.wide and rng.random() < (0.6 if function == "count" else 0.1)
     return Aggregate(function, make.of(base_type, make.depth()), base_type, distinct, condition)
+
+
+def _exact_total(make: Expressions, key: str) -> Aggregate:
+    """Return a sum or an average by which groups can be ordered, since it has one right value."""
+    rng = make.rng
+    function, base_type = rng.choice(["sum", "avg"]), rng.choice([*FLOATS, "float8", "numeric"])
+    condition = make.condition(0) if rng.random() < 0.2 else None
+    if base_type == "numeric":
+        base_type = make.some_type([*INTEGERS, "numeric"])
+        return Aggregate(function, make.of(base_type, make.depth()), base_type, filter=condition)
+
+    # Small integers, times a power of two that is the same throughout a group.
+    whole = f"({make.of(make.some_type(INTEGERS), make.depth())} % 41 - {rng.choice([0, 20])})"
+    exponents = [-60, -2, 0, 0, 40, 90] + ([-140, 200] if base_type == "float8" else [])
+    rare, usual = (f"'{2.0 ** rng.choice(exponents)!r}'::{base_type}" for _ in range(2))
+    unit = f"CASE WHEN ({key}) % 17 = 1 THEN {rare} ELSE {usual} END"
+    argument = f"{whole}::{base_type} * {unit}"
+    return Aggregate(function, argument, base_type, filter=condition, is_exact=True)
+
+
+def _ranked_groups(make: Expressions, where: list[str]) -> Query:
+    """Return a query that picks from many groups by their sums or averages."""
+    rng = make.rng
+    key = rng.choice(MANY_GROUPS)
+    totals = [_exact_total(make, key) for _ in range(rng.choice([1, 1, 2]))]
+    having = []
+    if rng.random() < 0.4:
+        total = rng.choice([*totals, _exact_total(make, key)])
+        having = [f"{total.sql()} {rng.choice(COMPARISONS)} {rng.choice(['0', '-3', '2.5'])}"]
+    order = [(at, rng.choice(DIRECTIONS)) for at in [*range(2, len(totals) + 2), 1]]
+    limit = f"LIMIT {rng.choice([1, 3, 3, 10, 100, 'ALL'])}"
+    return Query("groups", [key], totals, where, having, order, limit)
 
 
 def _having(make: Expressions) -> str:
@@ -138,10 +192,9 @@ def _ordered(make: Expressions, query: Query) -> Query:
     exact = [at for at, a in enumerate(query.aggregates, count + 1) if not a.rounds]
     if exact and rng.random() < 0.7:
         terms.insert(0, rng.choice(exact))
-    directions = ["", "", " DESC", " DESC", " NULLS FIRST", " DESC NULLS LAST"]
     limit = ""
     if make.wide and rng.random() < 0.85:
         limit = f"LIMIT {rng.choice([0, 1, 1, 3, 10, 10, 10, 100, 5000, 'ALL'])}"
         if rng.random() < 0.3:
             limit += f" OFFSET {rng.choice([1, 5, 50, 1000])}"
-    return replace(query, order=[(term, rng.choice(directions)) for term in terms], limit=limit)
+    return replace(query, order=[(term, rng.choice(DIRECTIONS)) for term in terms], limit=limit)

@@ -159,7 +159,7 @@ class Round:
         return "only the scan offloaded" if ran else "declined"
 
     def _count_reason(self, route: str, reason: str) -> None:
-        general = re.sub(r"\bc\d+\b", "c", reason.removeprefix("t: "))
+        general = re.sub(r"\bc\d+\b", "c", re.sub(r"^t\d?: |; t\d?: .*", "", reason))
         self.report.reasons[f"{route}: {general}"] += 1
 
     def _difference(self, query: Query) -> str:

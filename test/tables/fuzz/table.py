@@ -12,6 +12,14 @@ TIME_ZONES += ["America/Sao_Paulo", "Europe/Dublin", "Pacific/Apia"]
 
 ID = Column("id", "int4", "int4", "g")
 
+# The tables that hold the rows of t, by its layout.
+LEAVES = {
+    "plain": ["t"],
+    "ranges": ["t1", "t3", "t4"],
+    "hashes": ["t1", "t2"],
+    "children": ["t", "t1"],
+}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -24,30 +32,64 @@ class Table:
     segment_blocks: int | None
     budget: int | None
     time_zone: str
+    layout: str
+    partitionwise: bool
 
     def settings(self) -> list[str]:
         return [
             f"SET TimeZone = {quote(self.time_zone)}",
             f"SET gpuagg.segment_blocks = {self.segment_blocks or 'DEFAULT'}",
+            f"SET enable_partitionwise_aggregate = {self.partitionwise}",
+        ]
+
+    def _creation(self) -> list[str]:
+        def table(name: str, columns: list[Column], ending: str) -> str:
+            definitions = ", ".join(f"{c.name} {c.declaration}" for c in columns)
+            return f"CREATE TABLE {name} ({definitions}) {ending}"
+
+        storage = f"WITH (fillfactor = {self.fillfactor})"
+        # Its columns are not where the parent has them.
+        mirrored = table("t1", self.columns[::-1], storage)
+        if self.layout == "plain":
+            return [table("t", self.columns, storage)]
+        if self.layout == "children":
+            return [table("t", self.columns, storage), mirrored, "ALTER TABLE t1 INHERIT t"]
+        if self.layout == "hashes":
+            return [
+                table("t", self.columns, "PARTITION BY HASH (id)"),
+                mirrored,
+                "ALTER TABLE t ATTACH PARTITION t1 FOR VALUES WITH (MODULUS 2, REMAINDER 0)",
+                "CREATE TABLE t2 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1)",
+            ]
+        return [
+            table("t", self.columns, "PARTITION BY RANGE (id)"),
+            mirrored,
+            f"ALTER TABLE t ATTACH PARTITION t1 FOR VALUES FROM (0) TO ({self.rows // 3 + 1})",
+            "CREATE TABLE t2 PARTITION OF t DEFAULT PARTITION BY RANGE (id)",
+            f"CREATE TABLE t3 PARTITION OF t2 DEFAULT {storage}",
+            # Empty until rows are appended.
+            f"CREATE TABLE t4 PARTITION OF t2 FOR VALUES FROM ({self.rows + 1}) TO (MAXVALUE)",
         ]
 
     def script(self) -> list[str]:
-        definitions = ", ".join(f"{c.name} {c.declaration}" for c in self.columns)
         values = ",\n    ".join(f"{c.value} AS {c.name}" for c in self.columns)
         # Another row's values, under the same id.
         names = ", ".join(c.name for c in self.columns)
         changed = ", ".join("t.id" if c == ID else c.name for c in self.columns)
         assign = f"({names}) = (SELECT {changed} FROM source(t.id + 7, t.id + 7))"
         insert = "INSERT INTO t SELECT * FROM source"
+        moved = f"WITH m AS (DELETE FROM t WHERE id % 3 = 0 RETURNING *) INSERT INTO t1 ({names})"
+        cached = [] if self.state == "uncached" else LEAVES[self.layout]
         return [
             "DROP TABLE IF EXISTS t CASCADE",
-            f"CREATE TABLE t ({definitions}) WITH (fillfactor = {self.fillfactor})",
+            *self._creation(),
             "CREATE FUNCTION source(low int8, high int8) RETURNS SETOF t LANGUAGE sql STABLE AS $$"
             f"\n  SELECT {', '.join(f'{c.name}::{c.declaration}' for c in self.columns)}"
             f" FROM (SELECT\n    {values}\n  FROM generate_series(low, high) g) s $$",
             f"{insert}(1, {self.rows})",
+            *([f"{moved} TABLE m"] if self.layout == "children" else []),
             "ANALYZE t",
-            *([] if self.state == "uncached" else ["SELECT gpu_cache_table('t')"]),
+            *(f"SELECT gpu_cache_table('{name}')" for name in cached),
             *(write.format(insert=insert, assign=assign) for write in self.writes),
         ]
 
@@ -75,6 +117,8 @@ def random_table(rng: Random, largest: int) -> Table:
         segment_blocks=rng.choice(tiny_segments) if rng.random() < 0.5 else None,
         budget=rng.choice([256, 1024, 4096, 16384]) * 1024 if rng.random() < 0.12 else None,
         time_zone=rng.choice(TIME_ZONES),
+        layout=rng.choice(list(LEAVES)) if rng.random() < 0.25 else "plain",
+        partitionwise=rng.random() < 0.5,
     )
 
 
