@@ -36,7 +36,7 @@ SET gpuagg.host_memory = '1GB';
 SET gpuagg.misspelt = 1;
 \set VERBOSITY default
 
--- Each function has a comment, and only the monitoring ones are kept from parallel workers.
+-- Each function has a comment, and only those for monitoring and caching are not parallel safe.
 SELECT proname, proparallel, obj_description(p.oid, 'pg_proc') IS NOT NULL AS commented
 FROM pg_proc p
 JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')

@@ -100,6 +100,7 @@ def test_eviction(conn: Connection) -> None:
 
 
 def test_groups_larger_than_the_budget(conn: Connection) -> None:
+    conn.execute("SET gpuagg.engine = cpu")  # A GPU would have room for them.
     set_budget(conn, "host_memory", 2 * MB)
     create_noise(conn, "noise", 4)
     query = "SELECT a, b, sum(c), sum(d), min(e), max(f) FROM noise GROUP BY a, b"
