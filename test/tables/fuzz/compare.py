@@ -11,7 +11,10 @@ from tables.fuzz.rounding import magnitudes_sql, within_rounding
 from tables.observe import Outcome, Row, copied_outcome, outcome
 
 # Which of several equal values (1.0 and 1.00, or 0 and -0) stands for a group depends on the plan.
-OTHER_PLANS = ["SET LOCAL enable_sort = off", "SET LOCAL enable_hashagg = off"]
+OTHER_PLANS = [
+    "SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off",
+    "SET LOCAL enable_hashagg = off",
+]
 
 
 def is_data_error(result: Outcome) -> bool:
