@@ -89,7 +89,15 @@ SELECT spelling, gpu_crc('123456789', spelling)
 FROM unnest(ARRAY['crc-16/modbus', 'CRC16_MODBUS', ' Crc 16 Modbus ', 'MODBUS', 'crc32',
                   'CRC-16/CCITT-FALSE',
                   'width=16 poly=0x8005 init=0xffff refin=true refout=true xorout=0',
-                  'xorout=0 refout=true refin=true init=65535 poly=0x8005 width=16']) spelling;
+                  'xorout=0 refout=true refin=true init=65535 poly=0x8005 width=16',
+                  'Width = 16, Poly = 32773, Init = 0XFFFF, RefIn = True',
+                  'width=16 poly=0x8005 init=0xffff refout=true',
+                  'name="My own CRC" width=16 poly=0x8005 init=0xffff refin=t check=0x4b37',
+                  'width=16 poly=8005 init=0xffff refin=true check=0xed6a',
+                  'width=16 poly=0xa001 init=0xffff refin=true check=0x3d7b']) spelling;
+SELECT count(*) > 70 AS checked, bool_and(check_value = gpu_crc('123456789', line, 'big')) AS same
+FROM gpuagg_crc_algorithms JOIN algorithms USING (name),
+     format('%s check=0x%s', parameters, encode(check_value, 'hex')) line;
 SELECT gpu_crc('123456789') AS by_default, gpu_crc('123456789', 'CRC-32', ' BIG ') AS big,
        gpu_crc('123456789', 'CRC-16/XMODEM', 'Little') AS little, gpu_crc('', 'CRC-32') AS empty,
        gpu_crc(NULL) IS NULL AS null_data;

@@ -56,6 +56,10 @@ SELECT pg_temp.errors(
     $$gpu_crc('', 'width=64 poly=0x1ffffffffffffffff')$$,
     $$gpu_crc('', 'width=64 poly=-1')$$,
     $$gpu_crc('', 'width=8 poly=7z')$$,
+    $$gpu_crc('', 'width=16 poly=1021')$$,
+    $$gpu_crc('', 'width=16 poly=0xA001 refin=true')$$,
+    $$gpu_crc('', 'width=32 poly=0xedb88320')$$,
+    $$gpu_crc('', 'width=16 poly=0x8005 refin=true check=0x4b37')$$,
     $$gpu_crc('', 'width=8 poly=7 refin=maybe')$$,
     $$gpu_crc('', 'width=8 poly=7 colour=red')$$);
 

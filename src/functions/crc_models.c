@@ -13,7 +13,7 @@
     errhint("Write parameters like 'width=16 poly=0x8005 init=0xffff refin=true refout=true " \
             "xorout=0'.")
 
-/* The last three are ignored, so that a line of a CRC catalogue can be pasted whole. */
+/* The last two are ignored, so that a line of a CRC catalogue can be pasted whole. */
 enum { WIDTH, POLY, INIT, REFIN, REFOUT, XOROUT, CHECK, RESIDUE, NAME, PARAMETER_COUNT };
 static const char *const parameter_names[] = {"width",  "poly",  "init",    "refin", "refout",
                                               "xorout", "check", "residue", "name"};
@@ -65,22 +65,73 @@ static uint64 parse_value(int parameter, const char *word) {
         PARAMETERS_HINT);
 }
 
+static bool is_listed_poly(uint64 poly, int width) {
+    for (int index = 0; index < named_crc_count; index++)
+        if (named_crcs[index].width == width && named_crcs[index].poly == poly)
+            return true;
+    return false;
+}
+
+/* Data sheets leave out 0x, and source code reverses the bits. Either would find nothing. */
+static void reject_misspelt_poly(const NamedCrc *crc, const char *typed) {
+    uint64 as_hex = strtou64(typed, NULL, 16);
+    uint64 reversed = swap_low_bytes(flip_bits_in_bytes(crc->poly), crc->width / 8);
+
+    if (is_listed_poly(crc->poly, crc->width))
+        return;
+    if (is_listed_poly(as_hex, crc->width))
+        raise_bad_argument(
+            errmsg("CRC polynomial %s looks hexadecimal, but lacks 0x", typed),
+            errhint("Write poly=0x%s, or confirm the decimal number with check=.", typed));
+    if (is_listed_poly(reversed, crc->width))
+        raise_bad_argument(
+            errmsg("CRC polynomial %s is a well-known one with its bits reversed", typed),
+            errhint("Write poly=0x%0*llx refin=true, or confirm yours with check=.", crc->width / 4,
+                    (unsigned long long)reversed));
+}
+
+static void require_check_value(const NamedCrc *crc, uint64 stated) {
+    CrcSearch search = {crc_model_of(crc), .record_size = crc->width / 8, .stride = 1};
+
+    search.model.little_endian = true; /* so that the stored bytes are the number itself */
+    const CrcPlan *plan = crc_plan(&search);
+    uint64 reg = crc_initial_register(&search.model);
+    uint64 actual = crc_stored_value(plan, crc_update(plan, reg, (const uint8 *)"123456789", 9));
+    if (actual != stated)
+        raise_bad_argument(errmsg("these CRC parameters give check=0x%llx, not 0x%llx",
+                                  (unsigned long long)actual, (unsigned long long)stated),
+                           errhint("It is the CRC of \"123456789\". A parameter may be wrong or "
+                                   "missing."));
+}
+
+/* As strtok_r, but a value in quotes may hold separators. */
+static const char *next_value(char **rest) {
+    char *start = *rest + strspn(*rest, SEPARATORS);
+    char *quote = *start == '"' ? strchr(start + 1, '"') : NULL;
+
+    if (!quote)
+        return strtok_r(NULL, SEPARATORS, rest);
+    *quote = '\0';
+    *rest = quote + 1;
+    return start + 1;
+}
+
 static NamedCrc parse_parameters(const char *description) {
     uint64 values[PARAMETER_COUNT] = {0};
-    bool given[PARAMETER_COUNT] = {0};
+    const char *given[PARAMETER_COUNT] = {0};
     char *rest, *name = strtok_r(pstrdup(description), SEPARATORS, &rest);
 
     for (; name; name = strtok_r(NULL, SEPARATORS, &rest)) {
         int parameter = match_word(cstring_to_text(name), parameter_names, PARAMETER_COUNT);
-        const char *word = strtok_r(NULL, SEPARATORS, &rest);
+        const char *word = next_value(&rest);
 
         if (parameter < 0)
             raise_bad_argument(errmsg("unknown CRC parameter \"%s\"", name), PARAMETERS_HINT);
         if (!word || given[parameter])
             raise_bad_argument(errmsg("CRC parameter \"%s\" needs one value", name),
                                PARAMETERS_HINT);
-        given[parameter] = true;
-        if (parameter < CHECK)
+        given[parameter] = word;
+        if (parameter <= CHECK)
             values[parameter] = parse_value(parameter, word);
     }
 
@@ -100,8 +151,18 @@ static NamedCrc parse_parameters(const char *description) {
                               (unsigned long long)low_bits(values[WIDTH])));
     if (values[POLY] == 0)
         raise_bad_argument(errmsg("CRC parameter \"poly\" must not be zero"), PARAMETERS_HINT);
-    return (NamedCrc){NULL,          (int)values[WIDTH], values[POLY],  values[INIT],
-                      values[REFIN], values[REFOUT],     values[XOROUT]};
+
+    NamedCrc crc = {.width = (int)values[WIDTH],
+                    .poly = values[POLY],
+                    .init = values[INIT],
+                    .refin = values[given[REFIN] ? REFIN : REFOUT],
+                    .refout = values[given[REFOUT] ? REFOUT : REFIN],
+                    .xorout = values[XOROUT]};
+    if (given[CHECK])
+        require_check_value(&crc, values[CHECK]);
+    else
+        reject_misspelt_poly(&crc, given[POLY]);
+    return crc;
 }
 
 CrcModel crc_model_parse(const char *name_or_parameters) {
