@@ -27,7 +27,11 @@ static const struct config_enum_entry offload_names[] = {{"auto", OFFLOAD_AUTO, 
                                                          {"always", OFFLOAD_ALWAYS, false},
                                                          {"on", OFFLOAD_AUTO, true},
                                                          {"true", OFFLOAD_AUTO, true},
+                                                         {"yes", OFFLOAD_AUTO, true},
+                                                         {"1", OFFLOAD_AUTO, true},
                                                          {"false", OFFLOAD_OFF, true},
+                                                         {"no", OFFLOAD_OFF, true},
+                                                         {"0", OFFLOAD_OFF, true},
                                                          {0}};
 
 static void define_cache_settings(void) {

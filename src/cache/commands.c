@@ -62,9 +62,12 @@ static int find_attribute(Relation relation, const char *name) {
         list_length(identifiers) == 1)
         number = get_attnum(RelationGetRelid(relation), linitial(identifiers));
     if (number == InvalidAttrNumber)
-        raise_bad_argument(errmsg("column \"%s\" of \"%s\" does not exist", name,
-                                  RelationGetRelationName(relation)),
-                           errhint("Give each column as an element of its own, as in '{a,b}'."));
+        raise_bad_argument(
+            errmsg("column \"%s\" of \"%s\" does not exist", name,
+                   RelationGetRelationName(relation)),
+            strchr(name, ',')
+                ? errhint("Give each column as an element of its own, as in '{a,b}'.")
+                : errhint("A column that was created in quotes needs the same letter case."));
     return number;
 }
 
@@ -83,7 +86,7 @@ static Bitmapset *named_attributes(Relation relation, ArrayType *names) {
                     errmsg("cannot cache column \"%s\" of type %s", TextDatumGetCString(name),
                            format_type_be(get_atttype(RelationGetRelid(relation), (int16)number))),
                     errhint("The cache holds stored columns of booleans, numbers, dates, times, "
-                            "text, uuids and enums."));
+                            "text, uuids, enums, bytea and arrays of integers or floats."));
         attributes = bms_add_member(attributes, number);
     }
     if (bms_is_empty(attributes))

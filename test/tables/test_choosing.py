@@ -84,6 +84,8 @@ def test_uncache(conn: Connection) -> None:
         ("CREATE SEQUENCE t", "'t'", "neither a table"),
         ("SELECT", "'pg_class'", "system|catalog"),
         ("CREATE TABLE t (id int)", "'t', '{missing}'", "missing"),
+        ('CREATE TABLE t ("Id" int)', "'t', '{id}'", "letter case"),
+        ("CREATE TABLE t (a int, b int)", "'t', ARRAY['a, b']", "element of its own"),
         ("CREATE TABLE t (id int)", "'t', '{ctid}'", "ctid"),
         ("CREATE TABLE t (id int)", "'t', '{id,NULL}'", "null"),
         ("CREATE TABLE t (id int, place point)", "'t', '{place}'", "point"),

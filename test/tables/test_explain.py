@@ -106,3 +106,11 @@ def test_auto_goes_by_cost(conn: Connection) -> None:
         assert chosen(conn, by_index) == []
     declined = explain(conn, "SELECT sum(balance) FROM accounts WHERE id = 7")
     assert "cheaper" in declined["Not Offloaded"]
+
+
+def test_offload_takes_the_spellings_of_a_boolean(conn: Connection, blocks: int) -> None:
+    for on, off in [("ON", "Off"), ("true", "false"), ("yes", "no"), ("1", "0")]:
+        conn.execute(f"SET gpuagg.offload = {on}")
+        assert chosen(conn, AGGREGATE) == ["GpuAgg"]
+        conn.execute(f"SET gpuagg.offload = {off}")
+        assert chosen(conn, AGGREGATE) == []
