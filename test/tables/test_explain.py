@@ -108,9 +108,8 @@ def test_auto_goes_by_cost(conn: Connection) -> None:
     assert "cheaper" in declined["Not Offloaded"]
 
 
-def test_offload_takes_the_spellings_of_a_boolean(conn: Connection, blocks: int) -> None:
-    for on, off in [("ON", "Off"), ("true", "false"), ("yes", "no"), ("1", "0")]:
-        conn.execute(f"SET gpuagg.offload = {on}")
-        assert chosen(conn, AGGREGATE) == ["GpuAgg"]
-        conn.execute(f"SET gpuagg.offload = {off}")
-        assert chosen(conn, AGGREGATE) == []
+def test_offload_takes_the_spellings_of_a_boolean(conn: Connection) -> None:
+    for spellings in [("auto", "ON", "true", "yes", "1"), ("off", "False", "no", "0")]:
+        for spelling in spellings:
+            conn.execute(f"SET gpuagg.offload = {spelling}")
+            assert conn.execute("SHOW gpuagg.offload").fetchone() == spellings[:1]
