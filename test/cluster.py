@@ -41,9 +41,9 @@ for _name in ("PGHOSTADDR", "PGSERVICE"):
 
 
 @functools.cache
-def pg_config(option: str) -> str:
+def pg_config(option: str, program: str = PG_CONFIG) -> str:
     """Return what pg_config prints for an option such as "--bindir"."""
-    return subprocess.check_output([PG_CONFIG, option], text=True).strip()
+    return subprocess.check_output([program, option], text=True).strip()
 
 
 def _config_lines(settings: Settings) -> str:
@@ -56,12 +56,19 @@ def _config_lines(settings: Settings) -> str:
 class Cluster:
     """A new cluster in a temporary directory.
 
-    Given a running primary, it is a streaming standby of that, with its settings. As a context
-    manager it starts on entry, and on exit it stops and deletes its files.
+    Given a running primary, it is a streaming standby of that, with its settings. Given another
+    installation's pg_config, it runs those binaries. As a context manager it starts on entry, and
+    on exit it stops and deletes its files.
     """
 
-    def __init__(self, settings: Settings | None = None, primary: Cluster | None = None) -> None:
-        self.bin_dir = Path(pg_config("--bindir"))
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        primary: Cluster | None = None,
+        installation: str = PG_CONFIG,
+    ) -> None:
+        self.installation = installation
+        self.bin_dir = Path(pg_config("--bindir", installation))
         self.directory = Path(tempfile.mkdtemp(prefix="gpuagg-"))
         self.data_dir = self.directory / "data"
         self.log_file = self.directory / "server.log"
@@ -158,7 +165,7 @@ class Cluster:
         """Return this process's environment, changed to lead client programs to this server."""
         return {
             **{name: value for name, value in os.environ.items() if not name.startswith("PG")},
-            "PG_CONFIG": PG_CONFIG,
+            "PG_CONFIG": self.installation,
             "PGHOST": str(self.directory),
             "PGPORT": str(PORT),
             "PGUSER": SUPERUSER,
@@ -168,8 +175,14 @@ class Cluster:
         """Run a client program, such as psql or pg_dump, on this server and return its output."""
         return self._run([str(self.bin_dir / program), *arguments])
 
+    def run_as_server(self, program: str, *arguments: str) -> None:
+        """Run a program that must own the server's files, such as pg_upgrade."""
+        prefix = _DROP_ROOT if os.geteuid() == 0 else []
+        # The server's user may have no access to the current directory.
+        self._run([*prefix, str(self.bin_dir / program), *arguments], cwd=self.directory)
+
     def _initialize(self) -> None:
-        self._run_as_server(
+        self.run_as_server(
             "initdb",
             f"--pgdata={self.data_dir}",
             f"--username={SUPERUSER}",
@@ -180,7 +193,7 @@ class Cluster:
         )
 
     def _copy(self, primary: Cluster) -> None:
-        self._run_as_server(
+        self.run_as_server(
             "pg_basebackup",
             f"--pgdata={self.data_dir}",
             f"--host={primary.directory}",
@@ -191,12 +204,7 @@ class Cluster:
         )
 
     def _pg_ctl(self, *arguments: str) -> None:
-        self._run_as_server("pg_ctl", f"--pgdata={self.data_dir}", "--wait", *arguments)
-
-    def _run_as_server(self, program: str, *arguments: str) -> None:
-        prefix = _DROP_ROOT if os.geteuid() == 0 else []
-        # The server's user may have no access to the current directory.
-        self._run([*prefix, str(self.bin_dir / program), *arguments], cwd=self.directory)
+        self.run_as_server("pg_ctl", f"--pgdata={self.data_dir}", "--wait", *arguments)
 
     def _run(self, command: Sequence[str], cwd: Path | None = None) -> str:
         done = subprocess.run(
