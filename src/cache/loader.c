@@ -1,9 +1,8 @@
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
-#include "utils/inval.h"
+#include "storage/sinval.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -67,6 +66,14 @@ static void choose_segments(Reading *reading, const Split *split) {
     reading->ranges = ranges;
 }
 
+/* They were made without the cache. CacheInvalidateRelcache writes WAL, as no standby can. */
+static void discard_plans(Relation relation) {
+    SharedInvalidationMessage message = {
+        .rc = {SHAREDINVALRELCACHE_ID, MyDatabaseId, RelationGetRelid(relation)}};
+
+    SendSharedInvalidMessages(&message, 1);
+}
+
 static Status run_load(void *context) {
     Load *load = context;
     Reading reading = {load->relation, GetActiveSnapshot(), .is_load = true,
@@ -97,9 +104,8 @@ static Status run_load(void *context) {
     schedule_this_database();
     split_close(reading.scan);
 
-    /* Plans that were made without the cache should be made again. A standby cannot say so. */
-    if (reading.wanted_count > split.answer.served_count && !RecoveryInProgress())
-        CacheInvalidateRelcache(load->relation);
+    if (reading.wanted_count > split.answer.served_count)
+        discard_plans(load->relation);
     return status;
 }
 
