@@ -18,12 +18,14 @@ else
 
 include $(srcdir_)/kernels/kernels.mk
 
+BUILD_ID_OBJ = build/serial/build/build_id.o
+
 EXTENSION = gpuagg
 MODULE_big = gpuagg
 DATA = $(call sources,sql/gpuagg--*.sql)
 BACKEND_SOURCES = $(filter-out src/engine/%,$(call sources,src/*.c src/*/*.c))
 BACKEND_OBJS = $(BACKEND_SOURCES:%.c=build/backend/%.o)
-OBJS = $(BACKEND_OBJS) $(SERIAL_KERNEL_OBJS)
+OBJS = $(BACKEND_OBJS) $(SERIAL_KERNEL_OBJS) $(BUILD_ID_OBJ)
 PG_CPPFLAGS = -I$(srcdir_) '-DPGDLLEXPORT=__attribute__((visibility("default")))'
 PG_CFLAGS = -std=gnu11 -fvisibility=hidden -Wno-declaration-after-statement
 SHLIB_LINK = -lm
@@ -41,7 +43,8 @@ ifneq ($(filter-out 15,$(MAJORVERSION)),)
 override CPPFLAGS := $(filter-out '-DPGDLLEXPORT%,$(CPPFLAGS))
 endif
 
-ENGINE_OBJS = $(patsubst %.c,build/threaded/%.o,$(call sources,src/engine/*.c src/engine/*/*.c))
+ENGINE_OBJS = $(patsubst %.c,build/threaded/%.o,$(call sources,src/engine/*.c src/engine/*/*.c)) \
+	$(BUILD_ID_OBJ)
 HARNESS_OBJS = $(filter-out %/main.o,$(ENGINE_OBJS)) $(THREADED_KERNEL_OBJS)
 
 all: build/gpuagg_engine
@@ -52,6 +55,11 @@ build/backend/%.o: %.c build/backend.flags
 
 build/backend.flags: FORCE
 	@$(call record_flags,$(includedir_server) $(VERSION) $(COPT))
+
+CHECKSUM = $(shell cd $(srcdir_) && find src kernels -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' | \
+	LC_ALL=C sort | xargs cat | sha256sum | cut -c -16)
+build/build_id.c: FORCE
+	@$(call record_flags,const __UINT64_TYPE__ build_id = 0x$(CHECKSUM);)
 
 build/gpuagg_engine: $(ENGINE_OBJS) $(THREADED_KERNEL_OBJS)
 	$(LINK_KERNELS)

@@ -64,6 +64,7 @@ typedef enum Tally {
 #define MAX_CACHING_DATABASES 256
 
 typedef struct Board {
+    _Atomic uint64_t build_id;            /* the supervisor's; first in every build */
     _Atomic int64_t budgets[PLACE_COUNT]; /* in bytes, or AUTOMATIC_BUDGET */
     _Atomic uint64_t heartbeat;           /* the engine keeps raising it */
     _Atomic uint64_t restarts;

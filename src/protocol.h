@@ -9,6 +9,7 @@
 
 #include "kernels/job.h"
 #include "src/board.h"
+#include "src/build_id.h"
 
 /* Relative to the data directory. Base backups leave this folder's contents out. */
 #define RUNTIME_DIRECTORY "pg_stat_tmp"
@@ -17,9 +18,6 @@
 /* The descriptors that the engine inherits. */
 #define ENGINE_LISTENER_FD 3
 #define ENGINE_BOARD_FD 4
-
-/* Raise it when a message changes. */
-#define PROTOCOL_VERSION 1
 
 /* Slices fit the processor's cache, and the backend fills one while the engine copies another. */
 #define SLICE_SIZE ((size_t)512 * 1024)
@@ -44,7 +42,7 @@ typedef enum Status {
 #define DETAIL_SIZE 160
 
 typedef struct Greeting {
-    uint32_t version;
+    uint64_t build_id; /* first in every build */
     Status status;
     int32_t engine_pid, supervisor_pid;
     char detail[DETAIL_SIZE];

@@ -126,12 +126,12 @@ static bool receive_greeting(int64 deadline) {
         munmap(connection.board, sizeof(Board));
     connection.board = map_and_close(descriptors[0], sizeof(Board));
     connection.channel = map_and_close(descriptors[1], sizeof(Channel));
-    if (greeting.version != PROTOCOL_VERSION) {
+    if (greeting.build_id != build_id) {
         munmap(connection.board, sizeof(Board));
         munmap(connection.channel, sizeof(Channel));
         connection.board = NULL;
         connection.channel = NULL;
-        return fail("the engine is from another release of gpuagg; restart the server");
+        return fail("the engine " OTHER_BUILD ": " OTHER_BUILD_ADVICE);
     }
     if (!connection.board || !connection.channel)
         return fail("the engine's memory could not be mapped");

@@ -5,6 +5,7 @@
  */
 #include "postgres.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
@@ -42,7 +43,7 @@ static volatile pid_t engine_pid;
 static int64 started_at, next_start_at, heartbeat_at;
 static uint64 last_heartbeat;
 static int recent_failures;
-static Greeting refusal = {PROTOCOL_VERSION, STATUS_UNAVAILABLE};
+static Greeting refusal = {.status = STATUS_UNAVAILABLE};
 
 BackgroundWorkerHandle *supervisor_launch(void) {
     BackgroundWorkerHandle *handle;
@@ -95,6 +96,7 @@ static void create_board(void) {
     require_success(ftruncate(board_fd, sizeof *board) == 0, "create shared memory");
     board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, board_fd, 0);
     require_success(board != MAP_FAILED, "map shared memory");
+    board->build_id = build_id;
 }
 
 static void start_listening(void) {
@@ -128,15 +130,24 @@ static void note_failure(const char *what, const char *cause) {
     ereport(LOG, errmsg("gpuagg: %s", refusal.detail));
 }
 
+/* It lies beside this library, which dynamic_library_path may have found anywhere. */
+static void find_engine(char path[MAXPGPATH]) {
+    Dl_info library;
+
+    dladdr(&build_id, &library);
+    join_path_components(path, library.dli_fname, "../gpuagg_engine");
+    canonicalize_path(path);
+}
+
 static void start_engine(void) {
-    char path[MAXPGPATH + 16], own_pid[16];
+    char path[MAXPGPATH], own_pid[16];
     char *arguments[] = {path, own_pid, NULL};
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     sigset_t no_signals;
     pid_t pid;
 
-    snprintf(path, sizeof path, "%s/gpuagg_engine", pkglib_path);
+    find_engine(path);
     snprintf(own_pid, sizeof own_pid, "%d", MyProcPid);
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, listener, ENGINE_LISTENER_FD);
@@ -166,7 +177,9 @@ static void check_engine(void) {
         heartbeat_at = clock_ms();
     }
     bool changed = waitpid(engine_pid, &status, WNOHANG | WUNTRACED) == engine_pid;
-    if (changed && !WIFSTOPPED(status)) {
+    if (changed && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_OTHER_BUILD) {
+        note_failure(OTHER_BUILD, OTHER_BUILD_ADVICE);
+    } else if (changed && !WIFSTOPPED(status)) {
         char *cause = wait_result_to_str(status);
         note_failure("ended", cause);
         pfree(cause);

@@ -51,6 +51,8 @@ int main(int argc, char **argv) {
     board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, ENGINE_BOARD_FD, 0);
     if (board == MAP_FAILED)
         err(EXIT_FAILURE, "could not map the board");
+    if (board->build_id != build_id)
+        return EXIT_OTHER_BUILD;
     store_set_automatic_budget(PLACE_HOST, sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE));
     store_set_reclaimer(&cache_reclaimer);
 

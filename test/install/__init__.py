@@ -1,0 +1,1 @@
+"""Tests of gpuagg as it is built, installed and upgraded."""
