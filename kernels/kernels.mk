@@ -1,5 +1,5 @@
-# Builds the code that does not include postgres.h: single-threaded for the backend, and with
-# OpenMP and CUDA for the engine.
+# Builds the code that does not include postgres.h: the CPU's kernels for the backend, and those
+# with threads and CUDA for the engine.
 
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA_ARCHS ?= $(filter 75 80 90 100 120,$(subst compute_,,$(shell $(NVCC) --list-gpu-arch)))
@@ -23,18 +23,16 @@ avx512_FLAGS = $(avx2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer
 KERNEL_SOURCES = $(call sources,kernels/*.c kernels/cpu/*.c kernels/table/*.c)
 LOOP_OBJS = $(foreach set,$(INSTRUCTION_SETS),\
 	$(patsubst %.c,build/$(set)/%.o,$(filter %_loops.c,$(KERNEL_SOURCES))))
-SHARED_KERNEL_OBJS = $(patsubst %.c,build/serial/%.o,$(filter-out %/parallel.c,$(KERNEL_SOURCES))) \
-	$(LOOP_OBJS)
-SERIAL_KERNEL_OBJS = $(SHARED_KERNEL_OBJS) build/serial/kernels/cpu/parallel.o
-THREADED_KERNEL_OBJS = $(SHARED_KERNEL_OBJS) build/threaded/kernels/cpu/parallel.o $(CUDA_OBJS)
+SERIAL_KERNEL_OBJS = $(patsubst %.c,build/serial/%.o,$(KERNEL_SOURCES)) $(LOOP_OBJS)
+THREADED_KERNEL_OBJS = $(SERIAL_KERNEL_OBJS) $(CUDA_OBJS)
 
 ifeq ($(NVCC),)
 CUDA_OBJS = build/threaded/kernels/cuda/absent.o
-LINK_KERNELS = $(CC) $(COPT) -fopenmp -o $@ $^ -lm
+LINK_KERNELS = $(CC) $(COPT) -pthread -o $@ $^ -lm
 else
 CUDA_OBJS = $(patsubst %.cu,build/cuda/%.o,$(call sources,kernels/cuda/*.cu))
 # The runtime is linked statically and loads the driver, if there is one, when it starts.
-LINK_KERNELS = $(NVCC) $(addprefix -Xcompiler ,$(COPT) -fopenmp) -Wno-deprecated-gpu-targets -o $@ $^
+LINK_KERNELS = $(NVCC) $(addprefix -Xcompiler ,$(COPT) -pthread) -Wno-deprecated-gpu-targets -o $@ $^
 endif
 
 # Rewrites the target when its text changes, which rebuilds what depends on it.
@@ -53,7 +51,7 @@ build/$(1)/%.o: %.c build/kernels.flags
 	$$(CC) $$(KERNEL_CFLAGS) $(2) -c -o $$@ $$<
 endef
 $(eval $(call kernel_rule,serial,))
-$(eval $(call kernel_rule,threaded,-fopenmp))
+$(eval $(call kernel_rule,threaded,-pthread))
 $(foreach set,$(INSTRUCTION_SETS),\
 	$(eval $(call kernel_rule,$(set),$($(set)_FLAGS) -DLOOPS=$(set)_loops)))
 

@@ -25,6 +25,7 @@ struct Source;
 struct DictionaryPage;
 struct TextFunction;
 struct EntryJob;
+struct Loop;
 
 /* The caller owns all memory, and frees it when the job is over or has failed. */
 struct Workspace {
@@ -35,6 +36,7 @@ struct Workspace {
     const volatile sig_atomic_t *interrupted;
     void (*handle_interrupt)(Workspace *workspace); /* returns if the job is to go on */
     int threads;                                    /* on the CPU */
+    void (*run_loop)(struct Loop *loop);            /* if there are several */
     CudaStream *stream;                             /* on the GPU */
 };
 

@@ -1,13 +1,12 @@
 #include "kernels/cpu/parallel.h"
 
-#include <stdatomic.h>
+bool loop_run_task(Loop *loop, int thread) {
+    size_t begin = atomic_fetch_add(&loop->next, loop->grain);
 
-/* The backend compiles this without OpenMP: it must stay single-threaded. */
-#ifdef _OPENMP
-#include <omp.h>
-#else
-#define omp_get_thread_num() 0
-#endif
+    if (begin < loop->count)
+        loop->function(loop->context, begin, LESSER(begin + loop->grain, loop->count), thread);
+    return loop_goes_on(loop);
+}
 
 void parallel_for(Workspace *workspace, size_t count, size_t grain, TaskFunction *function,
                   void *context) {
@@ -17,20 +16,17 @@ void parallel_for(Workspace *workspace, size_t count, size_t grain, TaskFunction
         return;
     }
 
-    atomic_size_t next = 0;
-    while (next < count) {
-#ifdef _OPENMP
-        /* A team of constant size lets OpenMP keep its threads between loops. */
-#pragma omp parallel num_threads(workspace->threads)
-#endif
-        if (omp_get_thread_num() < parallel_threads(workspace, count, grain)) {
-            do {
-                size_t begin = atomic_fetch_add(&next, grain);
-                if (begin >= count)
-                    break;
-                function(context, begin, LESSER(begin + grain, count), omp_get_thread_num());
-            } while (!*workspace->interrupted);
-        }
+    Loop loop = {function,
+                 context,
+                 count,
+                 grain,
+                 parallel_threads(workspace, count, grain),
+                 workspace->interrupted};
+    while (loop.next < count) {
+        if (workspace->threads > 1)
+            workspace->run_loop(&loop);
+        else
+            loop_run_task(&loop, 0);
         if (*workspace->interrupted)
             workspace->handle_interrupt(workspace);
     }

@@ -217,9 +217,8 @@ void gpuagg_supervisor_main(Datum unused) {
     BackgroundWorkerUnblockSignals();
     start_listening();
 
-    /* No query should wait for a kernel to load, nor lose a core to threads that spin for long. */
+    /* No query should wait for a kernel to load. */
     setenv("CUDA_MODULE_LOADING", "EAGER", false);
-    setenv("GOMP_SPINCOUNT", "2000", false);
 
     while (!ShutdownRequestPending) {
         if (ConfigReloadPending) {

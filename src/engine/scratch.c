@@ -1,7 +1,8 @@
 #include "src/engine/scratch.h"
 
-#include <omp.h>
 #include <stdio.h>
+
+#include "src/engine/helpers.h"
 
 void scratch_fail(Scratch *scratch, Status status, const char *detail) {
     scratch->status = status;
@@ -61,12 +62,13 @@ void scratch_init(Scratch *scratch, const volatile sig_atomic_t *cancelled) {
                                      .release = release,
                                      .fail = fail,
                                      .interrupted = cancelled,
-                                     .handle_interrupt = handle_interrupt};
+                                     .handle_interrupt = handle_interrupt,
+                                     .run_loop = helpers_run_loop};
     TAILQ_INIT(&scratch->buffers);
 }
 
 void scratch_use_host(Scratch *scratch, int threads) {
-    int cores = omp_get_max_threads();
+    int cores = helpers_core_count();
 
     scratch->place = PLACE_HOST;
     scratch->workspace.primitives = &cpu_primitives;
