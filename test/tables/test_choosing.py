@@ -58,6 +58,14 @@ def test_chosen_columns(conn: Connection) -> None:
     assert check(conn).cached == 0
 
 
+@pytest.mark.parametrize("rows", [0, 1000])
+def test_new_choice_replaces_the_old(conn: Connection, rows: int) -> None:
+    conn.execute(f"CREATE TABLE t AS SELECT g AS a, g::text AS b FROM generate_series(1, {rows}) g")
+    for columns in (["a", "b"], ["a"], ["b"]):
+        conn.execute("SELECT gpu_cache_table('t', %s)", [columns])
+        assert cached_columns(conn) == columns
+
+
 def test_columns_it_cannot_hold_are_left_out(conn: Connection) -> None:
     conn.execute(
         "CREATE TABLE places AS SELECT g AS id, point(g, g) FROM generate_series(1, 900) g"

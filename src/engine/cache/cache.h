@@ -162,6 +162,7 @@ static inline bool scan_is_load(const Scan *scan) {
 uint64_t cache_new_id(void);
 Table *table_find(uint32_t database, uint32_t relation);
 Table *table_create(TableKey key);
+void table_forget_version(Table *table);
 void table_drop(Table *table);
 void table_release(Table *table);
 size_t table_host_bytes(const Table *table);

@@ -35,10 +35,14 @@ Table *table_create(TableKey key) {
     return table;
 }
 
-static void note_change(Table *table) {
+void table_forget_version(Table *table) {
     if (table->version)
         version_release(table->version);
     table->version = NULL;
+}
+
+static void note_change(Table *table) {
+    table_forget_version(table);
     board->cache_changes++;
 }
 
