@@ -4,11 +4,18 @@ import pytest
 
 from manual.page import PAGES, name_of
 from manual.reader import follow
+from support import take_stats
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if "```sql\n" in p.read_text()], ids=name_of)
 def test_examples_give_what_the_page_shows(page, cluster, has_gpu):
     follow(page, cluster, has_gpu)
+    if page.parent.name == "examples":
+        with cluster.connect() as conn:
+            places = {
+                (s.engine, s.fallback_reason) for s in take_stats(conn) if s.process == "engine"
+            }
+        assert places == {("gpu" if has_gpu else "cpu", None)}
 
 
 def test_a_page_that_misleads_fails(cluster, tmp_path):
