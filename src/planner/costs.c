@@ -67,6 +67,18 @@ const char *add_offload_cost(const Proposal *proposal, Path *path) {
     return NULL;
 }
 
+/*
+ * A plan that sorts the rows before it groups them would stay for the sake of its order. Where the
+ * planner expects a group for each row, as of date_trunc, it would then beat sorting the groups.
+ */
+static void drop_slow_starters(RelOptInfo *output, const Path *path) {
+    ListCell *cell;
+
+    foreach (cell, output->pathlist)
+        if (((Path *)lfirst(cell))->startup_cost > path->total_cost)
+            output->pathlist = foreach_delete_current(output->pathlist, cell);
+}
+
 const char *offer_path(RelOptInfo *output, Path *path) {
     bool is_cheapest = path->total_cost < ((Path *)linitial(output->pathlist))->total_cost;
 
@@ -74,6 +86,8 @@ const char *offer_path(RelOptInfo *output, Path *path) {
         output->pathlist = output->partial_pathlist = NIL;
     else if (!is_cheapest)
         return CHEAPER_WITHOUT;
+    else if (IS_UPPER_REL(output))
+        drop_slow_starters(output, path);
     add_path(output, path);
     return NULL;
 }
