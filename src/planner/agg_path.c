@@ -3,13 +3,16 @@
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 #include "utils/typcache.h"
 
+#include "src/compat.h"
 #include "src/executor/nodes.h"
 #include "src/planner/planner.h"
 
@@ -55,6 +58,17 @@ void estimate_groups(Proposal *proposal) {
             : 1;
 }
 
+/* Partitionwise aggregation groups each partition by the clauses of its parent. */
+static Node *for_table(const Proposal *proposal, Node *clause) {
+    RelOptInfo *table = proposal->table;
+
+    if (!IS_OTHER_REL(table))
+        return clause;
+    RelOptInfo *parent =
+        find_base_rel(proposal->root, bms_singleton_member(table->top_parent_relids));
+    return translate_to_child(proposal->root, clause, table, parent);
+}
+
 const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distinct) {
     PlannerInfo *root = proposal->root;
     const Query *query = root->parse;
@@ -67,21 +81,21 @@ const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distin
         return "the query has DISTINCT ON, or DISTINCT over a set-returning function";
     foreach (cell, is_distinct ? query->distinctClause : query->groupClause) {
         SortGroupClause *clause = lfirst(cell);
-        Node *key = get_sortgroupclause_expr(clause, root->processed_tlist);
+        Node *key = for_table(proposal, get_sortgroupclause_expr(clause, root->processed_tlist));
         if (clause->eqop != lookup_type_cache(exprType(key), TYPECACHE_EQ_OPR)->eq_opr)
             return "a key has an equality of its own";
         offload->keys = list_append_unique(offload->keys, key);
     }
     offload->is_grouped = true;
     offload->conditions = conditions_in_order(root, proposal->table->baserestrictinfo);
-    offload->having = conditions_in_order(root, (List *)query->havingQual);
+    offload->having = conditions_in_order(root, (List *)for_table(proposal, query->havingQual));
     if (collect_outputs((Node *)list_make2(target->exprs, offload->having), offload))
         return "the select list or HAVING has a subquery that runs for each group";
     if (!offload->keys && !offload->aggregates)
         return "the query has neither keys nor aggregates";
     if (contain_volatile_functions((Node *)offload->having))
         return "the query calls a volatile function";
-    if (is_distinct || !query->distinctClause)
+    if ((is_distinct || !query->distinctClause) && !IS_OTHER_REL(proposal->table))
         find_limited_order(root, offload);
     estimate_groups(proposal);
     return NULL;

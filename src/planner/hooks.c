@@ -44,7 +44,7 @@ static void consider(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output, O
         reason = table_scan_refusal(proposal.relation);
     if (!reason && !entry->inh)
         reason = offer(&proposal, output, is_distinct);
-    else if (!reason && output != table) /* each child gets scan paths of its own */
+    else if (!reason && output != table && !IS_OTHER_REL(table)) /* or its children get the paths */
         reason = is_distinct ? "SELECT DISTINCT reads several partitions"
                              : offer_partitioned_agg(&proposal, output);
 
@@ -70,8 +70,7 @@ static void add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptIn
                             RelOptInfo *output, void *extra) {
     if (previous_upper_hook)
         previous_upper_hook(root, stage, input, output, extra);
-    /* For one partition, the query's clauses would still name the parent's columns. */
-    if ((stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT) && !IS_OTHER_REL(input))
+    if (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT)
         consider(root, input, output, offer_gpu_agg, stage == UPPERREL_DISTINCT);
 }
 

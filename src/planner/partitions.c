@@ -105,6 +105,18 @@ static Path *aggregate_leaf(Split *split, RelOptInfo *leaf) {
     return reason ? own : offloaded;
 }
 
+/* postgres_fdw cannot return partial states, so it would have to fetch every row instead. */
+static bool is_pushed_to_a_shard(const PlannerInfo *root) {
+    ListCell *cell;
+
+    foreach (cell, root->upper_rels[UPPERREL_GROUP_AGG]) {
+        const Path *cheapest = lfirst_node(RelOptInfo, cell)->cheapest_total_path;
+        if (cheapest && IsA(cheapest, ForeignPath))
+            return true;
+    }
+    return false;
+}
+
 const char *offer_partitioned_agg(Proposal *parent, RelOptInfo *output) {
     PlannerInfo *root = parent->root;
     const Query *query = root->parse;
@@ -113,7 +125,7 @@ const char *offer_partitioned_agg(Proposal *parent, RelOptInfo *output) {
     AggClauseCosts final_costs = {0};
     List *leaves = NIL;
 
-    if (reason)
+    if (reason || is_pushed_to_a_shard(root))
         return reason;
     if (expression_returns_set((Node *)parent->offload.keys))
         return "a key is a set-returning function";

@@ -24,3 +24,5 @@ SELECT k, sum(v) FROM p GROUP BY k ORDER BY k;
 SELECT k, count(DISTINCT v) FROM p GROUP BY k ORDER BY k;
 -- @check declined
 SELECT k, count(DISTINCT v) FROM p GROUP BY k HAVING max(w) > 19998 ORDER BY k;
+-- @check declined
+SELECT v + 1, k, min(w), count(DISTINCT w) FROM p GROUP BY 1, 2 ORDER BY 4 DESC, 1, 2 LIMIT 3;
