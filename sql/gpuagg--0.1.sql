@@ -213,11 +213,31 @@ COMMENT ON FUNCTION gpuagg_choice_in(cstring) IS 'I/O';
 CREATE FUNCTION gpuagg_choice_out(gpuagg_choice) RETURNS cstring
 AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION gpuagg_choice_out(gpuagg_choice) IS 'I/O';
+CREATE FUNCTION gpuagg_choice_recv(internal) RETURNS gpuagg_choice
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuagg_choice_recv(internal) IS 'I/O';
+CREATE FUNCTION gpuagg_choice_send(gpuagg_choice) RETURNS bytea
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuagg_choice_send(gpuagg_choice) IS 'I/O';
 CREATE TYPE gpuagg_choice (
-    INPUT = gpuagg_choice_in, OUTPUT = gpuagg_choice_out, LIKE = pg_catalog.int8);
+    INPUT = gpuagg_choice_in, OUTPUT = gpuagg_choice_out, RECEIVE = gpuagg_choice_recv,
+    SEND = gpuagg_choice_send, LIKE = pg_catalog.int8);
 COMMENT ON TYPE gpuagg_choice IS 'a table or one of its columns, stored by number and shown by name';
 
+-- A subscriber finds the row to delete by the equality of its type's default operator class.
+CREATE FUNCTION gpuagg_choice_eq(gpuagg_choice, gpuagg_choice) RETURNS boolean
+AS 'int8eq' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuagg_choice_eq(gpuagg_choice, gpuagg_choice) IS 'implementation of = operator';
+CREATE FUNCTION gpuagg_choice_hash(gpuagg_choice) RETURNS int
+AS 'hashint8' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuagg_choice_hash(gpuagg_choice) IS 'hash';
+CREATE OPERATOR = (LEFTARG = gpuagg_choice, RIGHTARG = gpuagg_choice, FUNCTION = gpuagg_choice_eq);
+CREATE OPERATOR CLASS gpuagg_choice_ops DEFAULT FOR TYPE gpuagg_choice USING hash AS
+    OPERATOR 1 =, FUNCTION 1 gpuagg_choice_hash(gpuagg_choice);
+
+-- No key: replication would stop when a subscriber has made the same choice as its publisher.
 CREATE TABLE gpuagg_cached_tables (choice gpuagg_choice NOT NULL) USING heap;
+ALTER TABLE gpuagg_cached_tables REPLICA IDENTITY FULL;
 COMMENT ON TABLE gpuagg_cached_tables IS 'what gpu_cache_table was asked to cache';
 SELECT pg_catalog.pg_extension_config_dump('gpuagg_cached_tables', '');
 -- Whoever runs pg_dump must be able to read it. It holds only names, which pg_class shows too.

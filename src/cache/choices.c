@@ -81,6 +81,16 @@ SQL_FUNCTION(gpuagg_choice_out) {
     PG_RETURN_CSTRING(column ? psprintf("%s.%s", table, quote_identifier(column)) : pstrdup(""));
 }
 
+/* The binary form is the text, since the numbers mean nothing on another server. */
+SQL_FUNCTION(gpuagg_choice_recv) {
+    Datum names = DirectFunctionCall1(cstring_recv, PG_GETARG_DATUM(0));
+    return DirectFunctionCall1(gpuagg_choice_in, names);
+}
+
+SQL_FUNCTION(gpuagg_choice_send) {
+    return DirectFunctionCall1(cstring_send, gpuagg_choice_out(fcinfo));
+}
+
 static Oid extension_schema(void) {
     Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
     ScanKeyData key;
