@@ -1,0 +1,1 @@
+"""Tests that need more than one server: standbys, subscribers, shards and upgrades."""
