@@ -8,7 +8,7 @@ CUDA_ARCHS ?= $(filter 75 80 90 100 120,$(subst compute_,,$(shell $(NVCC) --list
 KERNEL_CFLAGS = -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -fno-trapping-math \
 	-fno-strict-aliasing -fopenmp-simd -Wall -Wextra -Wno-unused-parameter \
 	-Wno-missing-field-initializers -D_GNU_SOURCE -I$(srcdir_) -MMD -MP $(COPT)
-NVCC_FLAGS = -std=c++17 -O3 -lineinfo --fmad=false -I$(srcdir_) -MMD -MP \
+NVCC_FLAGS = -std=c++17 -O3 -lineinfo --fmad=false --jump-table-density=0 -I$(srcdir_) -MMD -MP \
 	-Xcompiler -Wall,-ffp-contract=off $(if $(filter -Werror,$(COPT)),-Werror all-warnings) \
 	$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))

@@ -3,6 +3,13 @@
 
 #include "kernels/table/source.h"
 
+/* Of text, read as UTF-8. Each takes in those before it. */
+typedef enum Alphabet {
+    ALPHABET_ASCII,
+    ALPHABET_PLAIN_CASE, /* no other character has an ASCII letter as its lower case */
+    ALPHABET_ANY,
+} Alphabet;
+
 typedef struct ColumnFacts {
     int64_t min, max; /* as kernels/table/source.h encodes values; both 0 if there is none */
     bool has_nulls;
@@ -10,6 +17,7 @@ typedef struct ColumnFacts {
     bool is_unfit;
     uint8_t
         scale; /* of a numeric: the greatest of any chunk, to which `min` and `max` are scaled */
+    uint8_t alphabet;
     /* Each finite float is a multiple of 2^lowest_bit, and less than 2^highest_bit in magnitude. */
     int16_t lowest_bit, highest_bit;
     /* A dictionary only grows, and its id is never used again, not even by another engine. */

@@ -48,12 +48,14 @@
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
 #define collation_has_c_ctype(collation) (pg_newlocale_from_collation(collation)->ctype_is_c)
+#define collation_has_c_order(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define toast_snapshot(storage) get_toast_snapshot()
 #define attribute_is_virtual(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #else
 #define toast_snapshot(storage) (init_toast_snapshot(storage), (storage))
 #define attribute_is_virtual(attribute) false
 #define collation_has_c_ctype lc_ctype_is_c
+#define collation_has_c_order lc_collate_is_c
 #endif
 
 /* Starts the definition of a function that SQL calls. */

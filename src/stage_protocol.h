@@ -13,13 +13,19 @@
 /* Fewer rows than this come back unsorted: the backend sorts them sooner than a GPU. */
 #define MIN_ROWS_SORTED_IN_ENGINE 2048
 
+/* A scan keeps buffers between its stages: two tables of groups, and the latest lookup tables. */
+#define KEPT_GROUP_TABLES 2
+#define KEPT_LOOKUP_TABLES 16
+#define KEPT_BUFFERS (KEPT_GROUP_TABLES + KEPT_LOOKUP_TABLES)
+
 typedef struct StageHeader {
     uint64_t scan_id;
     uint32_t length, registers, table_count;
-    uint32_t input_words; /* in a slot of the scan's kept groups; 0 to read its table */
-    SinkShape sink;       /* its slots are only a first guess, unless it is dense */
+    uint32_t input_words; /* in a slot of the kept groups that it reads; 0 to read the table */
+    SinkShape sink;       /* the number of rows is only a first guess */
     uint32_t max_rows;    /* unless 0: a larger answer has its count, but no rows */
     bool keeps_groups;    /* for the next stages, rather than answer with them */
+    bool kept_at;         /* which of the two tables of groups that is; it may read the other */
     uint8_t sampling;     /* it reads the first of 2^sampling parts of each segment */
 } StageHeader;
 
@@ -34,7 +40,9 @@ typedef enum TableKind {
 typedef struct TableSpec {
     TableKind kind;
     uint32_t count;
-    uint32_t column; /* of the dictionary */
+    uint16_t column; /* of the dictionary */
+    uint8_t kept_at; /* which of the scan's lookup tables a dictionary's results become */
+    bool is_kept;    /* an earlier stage has made them */
     uint64_t offset; /* in the message, of the entries, function or job */
 } TableSpec;
 

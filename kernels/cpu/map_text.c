@@ -36,7 +36,8 @@ static uint32_t next_candidate(const TextFunction *function, const DictionaryPag
         return entry;
 
     size_t found = vector_loops->find_literal(page->bytes, page->offsets[entry], page->offsets[end],
-                                              function->literal, function->literal_length);
+                                              function->literal, function->literal_length,
+                                              function->ignores_case);
     if (found >= page->offsets[end])
         return end;
     while (page->offsets[entry + 1] <= found)
@@ -52,6 +53,12 @@ static void map_range(void *context, size_t begin, size_t end, int thread) {
     uint32_t entry = begin % DICTIONARY_PAGE_CODES, stop = entry + (uint32_t)(end - begin);
     size_t first_code = begin - entry;
 
+    if (function->kind == TEXT_ORDER) {
+        for (int64_t *keys = (int64_t *)mapping->results + first_code; entry < stop; entry++)
+            keys[entry] = order_key(function, page->bytes + offsets[entry],
+                                    offsets[entry + 1] - offsets[entry]);
+        return;
+    }
     if (function->kind != TEXT_LIKE) {
         for (int32_t *lengths = (int32_t *)mapping->results + first_code; entry < stop; entry++)
             lengths[entry] =

@@ -44,6 +44,28 @@ static void find_private_targets(Tile *tile, const int64_t *slots) {
     }
 }
 
+/* The key's words are in the first registers. */
+static uint32_t claim_slot(const Program *program, uint32_t slot, const int64_t *key) {
+    const SinkShape *sink = &program->sink;
+
+    for (int probe = 0; probe < MAX_PROBES; probe++, slot = next_slot(sink, slot)) {
+        uint64_t *stored = shared_slot(program, slot);
+        size_t word = 0;
+
+        for (; word < sink->key_words; word++) {
+            uint64_t wanted = (uint64_t)key[word * TILE_ROWS], held = peek(&stored[word]);
+            if (held == 0)
+                held = swap_if_equal(&stored[word], 0, wanted);
+            if (held != 0 && held != wanted)
+                break;
+        }
+        if (word == sink->key_words)
+            return slot;
+    }
+    note_full(program->status);
+    return NO_SLOT;
+}
+
 static void find_shared_targets(Tile *tile, const int64_t *dense_slots) {
     const Program *program = tile->program;
     const SinkShape *sink = &program->sink;
@@ -62,8 +84,7 @@ static void find_shared_targets(Tile *tile, const int64_t *dense_slots) {
     for (uint32_t target = 0; target < tile->target_count; target++) {
         uint32_t slot = slots[target];
         if (sink->kind == SINK_HASH)
-            slot = claim_slot(sink, program->status, slot, keys + tile->target_rows[target],
-                              TILE_ROWS);
+            slot = claim_slot(program, slot, keys + tile->target_rows[target]);
         if (slot == NO_SLOT) {
             tile->target_count = 0;
             return;

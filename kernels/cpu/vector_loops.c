@@ -181,18 +181,19 @@ static uint64_t crc_sieve(const CrcPlan *plan, const CrcSieve *sieve, const uint
 
 /* By its first, middle and last byte. */
 static size_t find_literal(const uint8_t *bytes, size_t begin, size_t end, const uint8_t *literal,
-                           size_t length) {
+                           size_t length, bool ignores_case) {
     const size_t middle = length / 2, last = length - 1;
     const uint8_t wanted[] = {literal[0], literal[middle], literal[last]};
+    const uint8_t compared = ignores_case ? ~('a' - 'A') : UINT8_MAX;
 
     for (; begin + last < end; begin += 64) {
         const uint8_t *at = bytes + begin;
         uint8_t flags[64];
-        for (size_t i = 0; i < 64; i++)
-            flags[i] =
-                (at[i] == wanted[0]) & (at[i + middle] == wanted[1]) & (at[i + last] == wanted[2])
-                    ? 255
-                    : 0;
+        for (size_t i = 0; i < 64; i++) {
+            uint8_t differences =
+                (at[i] ^ wanted[0]) | (at[i + middle] ^ wanted[1]) | (at[i + last] ^ wanted[2]);
+            flags[i] = (differences & compared) == 0 ? 255 : 0;
+        }
         uint64_t mask = flags_to_mask(flags);
         if (mask)
             return begin + __builtin_ctzll(mask);

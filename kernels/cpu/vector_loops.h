@@ -31,7 +31,7 @@ typedef struct VectorLoops {
                           uint64_t wanted);
     /* Where the literal might start, or `end`. It may read 63 bytes past `end`. */
     size_t (*find_literal)(const uint8_t *bytes, size_t begin, size_t end, const uint8_t *literal,
-                           size_t length);
+                           size_t length, bool ignores_case);
     void (*run_tile)(struct Tile *tile);
 } VectorLoops;
 

@@ -53,6 +53,17 @@ static __global__ void map_entries(const TextFunction *function, const Dictionar
     }
 }
 
+static __global__ void make_order_keys(const TextFunction *function, const DictionaryPage *pages,
+                                       uint32_t count, int64_t *keys) {
+    const size_t code = grid_thread();
+
+    if (code < count) {
+        const DictionaryPage page = pages[code / DICTIONARY_PAGE_CODES];
+        const uint32_t *offsets = page.offsets + code % DICTIONARY_PAGE_CODES;
+        keys[code] = order_key(function, page.bytes + offsets[0], offsets[1] - offsets[0]);
+    }
+}
+
 static __global__ void file_entries(Slicing slicing, uint32_t count) {
     if (grid_thread() < count)
         file_under_slice(&slicing, grid_thread());
@@ -74,6 +85,9 @@ void *cuda_map_text(Workspace *workspace, const TextFunction *function, const Di
         Slicing slicing = begin_slicing(workspace, sent, pages, count, results);
         launch<file_entries>(workspace, count, slicing, count);
         launch<read_least_codes>(workspace, count, slicing, count);
+    } else if (function->kind == TEXT_ORDER) {
+        launch<make_order_keys>(workspace, count, sent, pages, count,
+                                reinterpret_cast<int64_t *>(results));
     } else if (function->steps < 32) {
         launch_resident<map_entries<uint32_t>>(workspace, count, sent, pages, count, results);
     } else {

@@ -2,6 +2,9 @@
  * Interprets a program. A lane takes several rows through each instruction, so that they share its
  * decoding. The latest result stays in hardware registers, and the program's registers are in
  * shared memory. All lanes of a warp run each instruction, so its branches cost no divergence.
+ *
+ * The compiler must be able to prove that, or it decodes in every lane and copies the latest result
+ * around each branch. So every loop that waits on memory ends by a vote of the whole warp.
  */
 #include "kernels/cuda/block_groups.cuh"
 #include "kernels/cuda/primitives.cuh"
@@ -14,6 +17,15 @@ constexpr uint32_t REGISTER_WORDS = ROWS * BLOCK_SIZE;
 constexpr uint32_t MAX_TASK_ROWS = 8192;
 /* Owned entries change hands now and then, because the frequent groups may change too. */
 constexpr uint32_t ROUNDS_BETWEEN_FLUSHES = 2;
+
+/* A search this long suggests that some other warp has found the table full. */
+constexpr int SUSPICIOUS_PROBES = 24;
+
+/* Among a kernel's parameters, a program is read as constants. */
+struct InlineCode {
+    static constexpr uint32_t CAPACITY = 128;
+    Instruction at[CAPACITY];
+};
 
 struct Plan {
     BlockGroups groups;
@@ -30,22 +42,25 @@ struct Lane {
     uint32_t live;      /* a bit for each row */
     Rows value = {};    /* the latest result */
     uint32_t targets[ROWS] = {};
+    bool is_lost = false; /* the stage is, as the whole warp knows */
 
     DEVICE_INLINE int64_t *register_at(uint32_t number, int row) const {
         return registers + number * REGISTER_WORDS + row / 2 * 2 * BLOCK_SIZE + row % 2;
     }
 
-    DEVICE_INLINE void fetch(const Instruction &instruction, int which, Rows &out) const {
-        if (instruction.kinds[which] == OPERAND_CONSTANT) {
-            FOR_EACH_ROW out[row] = instruction.operands[which];
-            return;
-        }
+    DEVICE_INLINE void fetch_register(uint32_t number, Rows &out) const {
         FOR_EACH_ROW if (row % 2 == 0) {
-            longlong2 pair =
-                *reinterpret_cast<longlong2 *>(register_at(instruction.operands[which], row));
+            longlong2 pair = *reinterpret_cast<longlong2 *>(register_at(number, row));
             out[row] = pair.x;
             out[row + 1] = pair.y;
         }
+    }
+
+    DEVICE_INLINE void fetch(const Instruction &instruction, int which, Rows &out) const {
+        if (instruction.kinds[which] == OPERAND_CONSTANT)
+            FOR_EACH_ROW out[row] = instruction.operands[which];
+        else
+            fetch_register(instruction.operands[which], out);
     }
 
     DEVICE_INLINE void store(uint32_t target) const {
@@ -81,7 +96,7 @@ struct Lane {
         } else if (instruction.opcode == OP_FILTER_RANGE) {
             live &= ~rows.nulls(chunk, live) & rows_where([&](int64_t at) {
                 return apply_operation(OP_IN_RANGE, at, instruction.operands[0],
-                                       instruction.operands[1]) != 0;
+                                       instruction.operands[1]) != (instruction.operands[2] != 0);
             });
         } else if (static_cast<int>(instruction.operands[0]) > chunk.scale) {
             int64_t factor = power_of_ten(instruction.operands[0] - chunk.scale);
@@ -103,24 +118,46 @@ struct Lane {
         FOR_EACH_ROW targets[row] = next + __popc(live & ((1u << row) - 1));
     }
 
-    DEVICE_INLINE void find_shared_groups() {
-        const SinkShape &sink = program.sink;
+    /* Returns those of the rows whose target has this word of their key, now or before. */
+    DEVICE_INLINE uint32_t claim_word(uint32_t word, uint32_t claiming) {
+        Rows wanted;
 
-        FOR_EACH_ROW targets[row] = min(static_cast<uint32_t>(value[row]), sink.slots - 1);
-        if (sink.kind == SINK_HASH) {
-            /* The first probes of all rows overlap. */
-            FOR_EACH_ROW {
-                targets[row] = first_slot(&sink, register_at(0, row), REGISTER_WORDS);
-                prefetch(slot_word(live >> row & 1 ? targets[row] : 0, 0));
-            }
-            FOR_EACH_ROW {
-                if (live >> row & 1)
-                    targets[row] = claim_slot(&sink, program.status, targets[row],
-                                              register_at(0, row), REGISTER_WORDS);
-                live = targets[row] == NO_SLOT ? 0 : live;
-                __syncwarp();
-            }
+        fetch_register(word, wanted);
+        FOR_EACH_ROW value[row] = claiming >> row & 1 ? peek(slot_word(targets[row], word)) : 1;
+        FOR_EACH_ROW if (value[row] == 0) value[row] =
+            swap_if_equal(slot_word(targets[row], word), 0, wanted[row]);
+        FOR_EACH_ROW if (value[row] != 0 && value[row] != wanted[row]) claiming &= ~(1u << row);
+        return claiming;
+    }
+
+    /* All rows probe in step, so that their trips to memory overlap. */
+    DEVICE_INLINE void claim_slots() {
+        const SinkShape &sink = program.sink;
+        uint32_t searching = live;
+
+        FOR_EACH_ROW targets[row] = first_slot(&sink, register_at(0, row), REGISTER_WORDS);
+        for (int probe = 0; !is_lost && __any_sync(ALL_LANES, searching); probe++) {
+            uint32_t found = searching;
+            for (uint32_t word = 0; word < sink.key_words && __any_sync(ALL_LANES, found); word++)
+                found = claim_word(word, found);
+            searching &= ~found;
+            FOR_EACH_ROW if (searching >> row & 1) targets[row] = next_slot(&sink, targets[row]);
+            if (probe == MAX_PROBES)
+                note_full(program.status);
+            if (probe >= SUSPICIOUS_PROBES)
+                is_lost = __any_sync(ALL_LANES, stage_is_lost(program.status));
         }
+        live = is_lost ? 0 : live;
+    }
+
+    DEVICE_INLINE void find_shared_groups() {
+        if (program.sink.kind == SINK_HASH)
+            claim_slots();
+        else
+            FOR_EACH_ROW targets[row] =
+                min(static_cast<uint32_t>(value[row]), program.sink.slots - 1);
+        if (program.sink.words == program.sink.key_words)
+            return;
         /* A dead row joins its neighbour's run, to which it adds nothing. */
         FOR_EACH_ROW targets[row] = live >> row & 1 ? groups.owned_target(targets[row])
                                     : row > 0       ? targets[(row + ROWS - 1) % ROWS]
@@ -132,7 +169,7 @@ struct Lane {
             append_rows();
         else if (groups.has_owners)
             find_shared_groups();
-        else
+        else if (!has_one_group(&program.sink))
             FOR_EACH_ROW targets[row] =
                 groups.place(min(static_cast<uint32_t>(value[row]), program.sink.slots - 1));
     }
@@ -239,10 +276,11 @@ static __host__ __device__ size_t queue_size(const Plan &plan) {
     return plan.filters > 0 ? sizeof(uint16_t) * QUEUE_ROWS * WARPS : 0;
 }
 
-template <bool SPILLS>
+/* Unless it IS_SMALL, the code is in global memory, and so may the registers be. */
+template <bool IS_SMALL>
 static __global__ void __launch_bounds__(BLOCK_SIZE, BLOCKS_PER_MULTIPROCESSOR)
     interpret(const __grid_constant__ Program program, const __grid_constant__ Source source,
-              const Plan plan) {
+              const __grid_constant__ Plan plan, const __grid_constant__ InlineCode code) {
     extern __shared__ __align__(16) char memory[];
     BlockGroups groups = plan.groups;
     groups.words = reinterpret_cast<uint64_t *>(memory);
@@ -250,8 +288,9 @@ static __global__ void __launch_bounds__(BLOCK_SIZE, BLOCKS_PER_MULTIPROCESSOR)
         reinterpret_cast<uint32_t *>(groups.words + groups.places() * program.sink.words);
     char *queues = memory + groups.size(program.sink);
     int64_t *registers =
-        SPILLS ? plan.spilled_registers + size_t{blockIdx.x} * program.registers * REGISTER_WORDS
-               : reinterpret_cast<int64_t *>(queues + queue_size(plan));
+        !IS_SMALL && plan.spilled_registers
+            ? plan.spilled_registers + size_t{blockIdx.x} * program.registers * REGISTER_WORDS
+            : reinterpret_cast<int64_t *>(queues + queue_size(plan));
     /* By a shuffle, so that the compiler knows it to be the same in all lanes. */
     const uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP_SIZE, 0);
     const uint32_t tasks = source.segment_count * plan.tasks_per_segment;
@@ -274,10 +313,8 @@ static __global__ void __launch_bounds__(BLOCK_SIZE, BLOCKS_PER_MULTIPROCESSOR)
             Lane lane = {program, groups, rows, registers + 2 * threadIdx.x, live};
             for (uint32_t at = plan.filters;
                  at < program.length && __any_sync(ALL_LANES, lane.live); at++)
-                lane.execute(load_whole(program.code + at));
-            /* Each row would go on to search a full table in vain. */
-            if (program.sink.kind == SINK_HASH &&
-                __any_sync(ALL_LANES, stage_is_lost(program.status)))
+                lane.execute(IS_SMALL ? code.at[at] : load_whole(program.code + at));
+            if (lane.is_lost)
                 break;
         }
         if (groups.has_owners && ++round % ROUNDS_BETWEEN_FLUSHES == 0) {
@@ -294,8 +331,19 @@ static size_t allow_all_shared_memory() {
     int limit = 0;
 
     cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0);
-    cudaFuncSetAttribute(interpret<false>, cudaFuncAttributeMaxDynamicSharedMemorySize, limit);
+    for (auto kernel : {interpret<true>, interpret<false>})
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit);
     return limit;
+}
+
+/* The warps take tasks in rounds, so a last round with few tasks would leave most of them idle. */
+static void divide_into_tasks(Plan &plan, const Source *source, size_t warps) {
+    size_t fewest = divide_up(source->max_rows, MAX_TASK_ROWS);
+    size_t rounds = divide_up(fewest * source->segment_count, warps);
+
+    plan.task_rows =
+        round_up(divide_up(source->max_rows, rounds * warps / source->segment_count), STEP_ROWS);
+    plan.tasks_per_segment = divide_up(source->max_rows, plan.task_rows);
 }
 
 void cuda_run_program(Workspace *workspace, const Program *program, const Source *source) {
@@ -311,22 +359,23 @@ void cuda_run_program(Workspace *workspace, const Program *program, const Source
     size_t register_size = sizeof(int64_t) * REGISTER_WORDS * program->registers;
     size_t shared_size = plan.groups.size(program->sink) + queue_size(plan);
     bool spills = shared_size + register_size > shared_limit;
-    auto kernel = spills ? interpret<true> : interpret<false>;
+    bool is_small = !spills && program->length <= InlineCode::CAPACITY;
+    auto kernel = is_small ? interpret<true> : interpret<false>;
+    InlineCode code;
+    memcpy(code.at, program->host_code, is_small ? sizeof(Instruction) * program->length : 0);
     int blocks_each;
     shared_size += spills ? 0 : register_size;
     check(workspace, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_each, kernel, BLOCK_SIZE,
                                                                    shared_size));
 
-    /* A small source gets short tasks, so that all warps have one. */
     size_t blocks = static_cast<size_t>(blocks_each) * multiprocessor_count;
-    size_t rows_each = divide_up(size_t{source->segment_count} * source->max_rows, blocks * WARPS);
-    plan.task_rows = LESSER(round_up(rows_each, STEP_ROWS), MAX_TASK_ROWS);
-    plan.tasks_per_segment = divide_up(source->max_rows, plan.task_rows);
+    divide_into_tasks(plan, source, blocks * WARPS);
     blocks =
         LESSER(blocks, divide_up(size_t{source->segment_count} * plan.tasks_per_segment, WARPS));
     if (spills)
         plan.spilled_registers =
             static_cast<int64_t *>(workspace->allocate(workspace, blocks * register_size));
-    kernel<<<blocks, BLOCK_SIZE, shared_size, workspace->stream->handle>>>(*program, *source, plan);
+    kernel<<<blocks, BLOCK_SIZE, shared_size, workspace->stream->handle>>>(*program, *source, plan,
+                                                                           code);
     check(workspace, cudaGetLastError());
 }

@@ -62,6 +62,7 @@ SHARED_INLINE uint64_t mix_bits(uint64_t value) {
     X(SUBTRACT, 2, WRAPPING(a, -, b))                                            \
     X(SUBTRACT_FROM, 2, WRAPPING(b, -, a))                                       \
     X(MULTIPLY, 2, WRAPPING(a, *, b))                                            \
+    X(MULTIPLY_ADD, 3, WRAPPING(WRAPPING(a, *, b), +, c))                        \
     X(DIVIDE, 2, truncated_quotient(a, b))                                       \
     X(FLOOR_DIVIDE, 2, floored_quotient(a, b))                                   \
     X(FLOOR_DIVIDE_SMALL, 2, integer_part(floor((double)a / (double)b)))         \
@@ -116,7 +117,7 @@ typedef enum Opcode {
 
     /* The rest have effects, on live rows only, and no result. */
     OP_FILTER,       /* rows live on where a is not 0 */
-    OP_FILTER_RANGE, /* or where column `index` is not NULL, and from a to b */
+    OP_FILTER_RANGE, /* or where column `index` is not NULL, and from a to b unless c is set */
     OP_FAIL_IF,      /* a row where a is not 0 fails the stage */
     OP_FIND_TARGET,  /* the dense slot a; the group of the key in the first registers; a new row */
     OP_WRITE,        /* adds a to the target's word `index`, keeps the greater, or sets it */

@@ -33,6 +33,10 @@ typedef struct LookupTable {
     uint32_t bits;  /* of an entry: 1, 32 or 64 */
 } LookupTable;
 
+SHARED_INLINE size_t lookup_table_size(uint32_t count, uint32_t bits) {
+    return divide_up((size_t)count * bits, 64) * sizeof(uint64_t);
+}
+
 typedef enum SinkKind {
     SINK_DENSE, /* a group's key is its slot */
     SINK_HASH,  /* a group starts with its key's words, none of which is 0 */
@@ -47,11 +51,12 @@ typedef struct SinkShape {
     uint64_t keeps_greater[MAX_SINK_WORDS / 64]; /* unsigned, by word; the other words add up */
 } SinkShape;
 
-/* It stands just before the sink's words. */
+/* It stands just before the sink's words, and fills a cache line so that they are aligned. */
 typedef struct SinkStatus {
     uint32_t failed;
     uint32_t is_full; /* a hash table was */
-    uint64_t count;   /* of rows, also those that did not fit; of slots, in an answer on groups */
+    uint64_t count;   /* of rows, also those that did not fit */
+    uint64_t padding[6];
 } SinkStatus;
 
 typedef struct GroupTable {
@@ -141,7 +146,7 @@ SHARED_INLINE bool source_is_partial(const Source *source, uint32_t segment) {
     return source->uses && source->uses[segment] == SEGMENT_PARTIAL;
 }
 
-/* The codes that an OP_FILTER_RANGE passes: those at most `span` above `first`, if any. */
+/* The codes that an OP_FILTER_RANGE passes: those at most `span` above `first`, with wrapping. */
 typedef struct CodeRange {
     uint64_t first, span;
     bool is_empty, is_all;
@@ -152,7 +157,9 @@ SHARED_INLINE CodeRange code_range(const Instruction *filter, const Chunk *chunk
     int64_t high = LESSER(filter->operands[1], chunk->max);
     CodeRange range = {(uint64_t)low - (uint64_t)chunk->min, (uint64_t)high - (uint64_t)low,
                        low > high, low == chunk->min && high == chunk->max};
-    return range;
+    CodeRange others = {range.first + range.span + 1, ~range.span - 1, range.is_all,
+                        range.is_empty};
+    return filter->operands[2] ? others : range;
 }
 
 /* Whether the filters at the program's start rule out a whole segment. */

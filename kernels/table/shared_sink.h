@@ -10,7 +10,7 @@
 
 #include "kernels/table/program.h"
 
-/* A table that takes this many probes is too full, and the stage runs again with a larger one. */
+/* A table that takes this many probes is too full, and the backend tries a larger one. */
 #define MAX_PROBES 160
 #define NO_SLOT UINT32_MAX
 
@@ -62,24 +62,12 @@ SINK_INLINE uint32_t first_slot(const SinkShape *sink, const int64_t *key, size_
     return (uint32_t)((hash >> 32) * sink->slots >> 32);
 }
 
-SINK_INLINE uint32_t claim_slot(const SinkShape *sink, SinkStatus *status, uint32_t slot,
-                                const int64_t *key, size_t stride) {
-    for (int probe = 0; probe < MAX_PROBES; probe++, slot = slot + 1 < sink->slots ? slot + 1 : 0) {
-        uint64_t *stored = sink_words(status) + (size_t)slot * sink->words;
-        uint32_t word = 0;
+SINK_INLINE uint32_t next_slot(const SinkShape *sink, uint32_t slot) {
+    return slot + 1 < sink->slots ? slot + 1 : 0;
+}
 
-        for (; word < sink->key_words; word++) {
-            uint64_t wanted = (uint64_t)key[word * stride], held = peek(&stored[word]);
-            if (held == 0)
-                held = swap_if_equal(&stored[word], 0, wanted);
-            if (held != 0 && held != wanted)
-                break;
-        }
-        if (word == sink->key_words)
-            return slot;
-    }
+SINK_INLINE void note_full(SinkStatus *status) {
     *(volatile uint32_t *)&status->is_full = true;
-    return NO_SLOT;
 }
 
 SINK_INLINE bool stage_is_lost(const SinkStatus *status) {

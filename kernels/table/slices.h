@@ -20,9 +20,14 @@ typedef struct Slice {
     const uint8_t *begin, *end;
 } Slice;
 
-SHARED_INLINE bool same_bytes(const uint8_t *a, const uint8_t *b, size_t size) {
+SHARED_INLINE uint8_t sliced_byte(const TextFunction *function, uint8_t byte) {
+    return function->ignores_case && (uint8_t)(byte - 'A') <= 'Z' - 'A' ? byte + 'a' - 'A' : byte;
+}
+
+SHARED_INLINE bool same_bytes(const TextFunction *function, const uint8_t *a, const uint8_t *b,
+                              size_t size) {
     size_t at = 0;
-    while (at < size && a[at] == b[at])
+    while (at < size && sliced_byte(function, a[at]) == sliced_byte(function, b[at]))
         at++;
     return at == size;
 }
@@ -36,7 +41,7 @@ SHARED_INLINE const uint8_t *end_of_unit(const TextFunction *function, const uin
         return at;
     }
     for (; at + function->literal_length <= end; at++)
-        if (same_bytes(at, function->literal, function->literal_length))
+        if (same_bytes(function, at, function->literal, function->literal_length))
             return at;
     return end;
 }
@@ -51,7 +56,7 @@ SHARED_INLINE Slice slice_of(const Slicing *slicing, uint32_t code) {
         at = end_of_unit(function, at, end);
         at += at < end ? function->literal_length : 0;
     }
-    Slice slice = {at, at};
+    Slice slice = {at, function->taken_units == ALL_UNITS ? end : at};
     for (uint32_t unit = 0; unit < function->taken_units && slice.end < end; unit++)
         slice.end = end_of_unit(function, slice.end, end);
     return slice;
@@ -62,7 +67,7 @@ SINK_INLINE void file_under_slice(const Slicing *slicing, uint32_t code) {
     uint64_t hash = 0;
 
     for (const uint8_t *at = slice.begin; at < slice.end; at++)
-        hash = (hash + *at + 1) * UINT64_C(0x100000001b3);
+        hash = (hash + sliced_byte(slicing->function, *at) + 1) * UINT64_C(0x100000001b3);
     hash = mix_bits(hash) >> 32;
 
     const uint64_t mine = hash << 32 | (uint32_t)~code;
@@ -75,7 +80,7 @@ SINK_INLINE void file_under_slice(const Slicing *slicing, uint32_t code) {
             continue;
         const Slice other = slice_of(slicing, ~(uint32_t)held);
         if (other.end - other.begin == slice.end - slice.begin &&
-            same_bytes(other.begin, slice.begin, slice.end - slice.begin)) {
+            same_bytes(slicing->function, other.begin, slice.begin, slice.end - slice.begin)) {
             write_shared_word(&slicing->slots[slot], true, mine);
             break;
         }

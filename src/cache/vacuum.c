@@ -1,14 +1,25 @@
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/visibilitymap.h"
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
+#include "access/xloginsert.h"
 #include "commands/vacuum.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "src/compat.h"
+#include "src/cache/eligibility.h"
 #include "src/cache/vacuum.h"
+
+/* A loader allocates up to 64 at a time, or 512 before version 16. */
+#define MAX_BLOCKS_AHEAD 4096
 
 /* Rows of an asynchronous commit cannot become all-visible until that is on disk. */
 static void flush_wal(void) {
@@ -20,6 +31,41 @@ static void flush_wal(void) {
     else if (end % XLOG_BLCKSZ == SizeOfXLogShortPHD)
         end -= SizeOfXLogShortPHD;
     XLogFlush(end);
+}
+
+/*
+ * Loaders that run side by side each leave some blocks that they allocated ahead. VACUUM marks an
+ * empty page all-visible, but not one of zeros, which every query would then have to read.
+ */
+static void initialize_unused_blocks(Oid oid) {
+    if (!ConditionalLockRelationOid(oid, ShareUpdateExclusiveLock))
+        return;
+
+    Relation relation = try_table_open(oid, NoLock);
+    BlockNumber end =
+        relation && !table_cache_obstacle(relation) ? RelationGetNumberOfBlocks(relation) : 0;
+    Buffer map = InvalidBuffer;
+    for (BlockNumber block = end - Min(end, MAX_BLOCKS_AHEAD); block < end; block++) {
+        if (VM_ALL_VISIBLE(relation, block, &map))
+            continue;
+        Buffer buffer = ReadBuffer(relation, block);
+
+        LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+        if (PageIsNew(BufferGetPage(buffer))) {
+            START_CRIT_SECTION();
+            PageInit(BufferGetPage(buffer), BLCKSZ, 0);
+            MarkBufferDirty(buffer);
+            log_newpage_buffer(buffer, true);
+            END_CRIT_SECTION();
+        }
+        UnlockReleaseBuffer(buffer);
+        CHECK_FOR_INTERRUPTS();
+    }
+    if (BufferIsValid(map))
+        ReleaseBuffer(map);
+    if (relation)
+        table_close(relation, NoLock);
+    UnlockRelationOid(oid, ShareUpdateExclusiveLock);
 }
 
 static DefElem *option(char *name, int value) {
@@ -41,6 +87,7 @@ void vacuum_for_cache(Oid relation, bool waits) {
     statement->options = list_make5(makeDefElem("index_cleanup", (Node *)makeString("on"), -1),
                                     option("truncate", false), option("process_toast", false),
                                     option("parallel", 0), option("skip_locked", !waits));
+    initialize_unused_blocks(relation);
     flush_wal();
     ExecVacuum(make_parsestate(NULL), statement, true);
 }

@@ -18,6 +18,7 @@ Values *values_create(Form_pg_attribute attribute) {
     if (values->encoding == ENCODING_NONE)
         elog(ERROR, "gpuagg cannot encode type %u", attribute->atttypid);
     values->length = attribute->attlen;
+    values->is_text = OidIsValid(attribute->attcollation);
     values->capacity = INITIAL_CAPACITY;
     values->numbers = palloc(INITIAL_CAPACITY * sizeof(int64));
     values->scales = palloc(INITIAL_CAPACITY);
@@ -205,6 +206,21 @@ static void find_range(Values *values, ColumnFacts *facts) {
     facts->max = max;
 }
 
+static Alphabet find_alphabet(StringInfo text) {
+    static const char kelvin_sign[] = "\xe2\x84\xaa", dotted_capital_i[] = "\xc4\xb0";
+    uint64 all_bits = 0, word;
+
+    enlargeStringInfo(text, sizeof word);
+    memset(text->data + text->len, 0, sizeof word);
+    for (int at = 0; at < text->len; at += sizeof word)
+        all_bits |= *(uint64 *)memcpy(&word, text->data + at, sizeof word);
+    if (!(all_bits & UINT64CONST(0x8080808080808080)))
+        return ALPHABET_ASCII;
+    return strstr(text->data, kelvin_sign) || strstr(text->data, dotted_capital_i)
+               ? ALPHABET_ANY
+               : ALPHABET_PLAIN_CASE;
+}
+
 void values_write(Values *values, StringInfo message) {
     ChunkHeader header = {.facts.has_nulls = values->null_count > 0,
                           .entry_count = values->entries.count,
@@ -217,6 +233,8 @@ void values_write(Values *values, StringInfo message) {
         find_float_bits(values, facts);
     if (header.has_values)
         find_range(values, facts);
+    if (values->is_text)
+        facts->alphabet = find_alphabet(&values->entries.bytes);
     facts->is_unfit = values->is_unfit;
 
     write_codes(message, header, values->numbers, values->count, facts->min,

@@ -14,7 +14,7 @@ typedef struct Values {
     uint8 *scales;
     uint64 *nulls;
     uint32 null_count;
-    bool is_unfit, has_common_scale;
+    bool is_text, is_unfit, has_common_scale;
     Entries entries;
 } Values;
 

@@ -26,8 +26,8 @@ int scan_sources(Session *session, Scan *scan, const bool *needed, Source *sourc
 const DictionaryPage *scan_dictionary(Session *session, Scan *scan, int column,
                                       uint32_t code_count);
 
-/* A buffer that the scan keeps between requests, and releases when it closes. */
-Buffer **scan_kept_buffer(Scan *scan);
+/* KEPT_BUFFERS places for what the scan keeps between requests, and releases when it closes. */
+Buffer **scan_kept_buffers(Scan *scan);
 
 /* Carries out a REQUEST_CACHE. The answer, if any, is in host memory that lasts the job. */
 Part cache_handle(Session *session, Part message);

@@ -31,11 +31,15 @@ Buffer *scratch_create_buffer(Scratch *scratch, size_t size) {
     return buffer;
 }
 
+void scratch_attach(Scratch *scratch, Buffer *buffer) {
+    TAILQ_INSERT_HEAD(&scratch->buffers, buffer, link);
+}
+
 static void *allocate(Workspace *workspace, size_t size) {
     Scratch *scratch = (Scratch *)workspace;
     Buffer *buffer = scratch_create_buffer(scratch, size);
 
-    TAILQ_INSERT_HEAD(&scratch->buffers, buffer, link);
+    scratch_attach(scratch, buffer);
     return buffer->data;
 }
 

@@ -32,6 +32,9 @@ Buffer *scratch_create_buffer(Scratch *scratch, size_t size);
 /* Hands memory that the kernels allocated over to the caller, who releases it. */
 Buffer *scratch_detach(Scratch *scratch, const void *memory);
 
+/* The reverse: the scratch takes a buffer over, and frees it with the rest. */
+void scratch_attach(Scratch *scratch, Buffer *buffer);
+
 /* Frees all that the kernels allocated. */
 void scratch_clear(Scratch *scratch);
 

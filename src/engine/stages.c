@@ -3,8 +3,6 @@
 #include "src/engine/scan.h"
 #include "src/stage_protocol.h"
 
-#define HASH_GROWTH 8
-
 typedef struct Stage {
     Session *session;
     Workspace *workspace;
@@ -28,7 +26,9 @@ static void *send_copy(Workspace *workspace, const void *source, size_t size) {
 }
 
 static bool text_function_is_sound(const TextFunction *function) {
-    return (unsigned)function->kind <= TEXT_SLICE && function->steps <= MAX_PATTERN_STEPS &&
+    return (unsigned)function->kind <= TEXT_ORDER && function->steps <= MAX_PATTERN_STEPS &&
+           (function->prefix_length <= MAX_PREFIX_LENGTH ||
+            function->skipped_units == function->prefix_length) &&
            function->literal_length <= MAX_PATTERN_STEPS &&
            (function->literal_length == 0 || function->taken_units <= 1);
 }
@@ -42,25 +42,46 @@ static bool entry_job_is_sound(const EntryJob *job) {
            job_is_sound(&job->job, &(Column){.type = job->type}, 1);
 }
 
-static LookupTable make_table(const Stage *stage, Part message, const char *sent, TableSpec spec) {
+static const void *read_kept(const Stage *stage, const Buffer *kept, size_t size) {
+    require(stage->session,
+            kept && kept->place == stage->session->scratch.place && kept->size >= size);
+    return kept->data;
+}
+
+static void map_dictionary(const Stage *stage, TableSpec spec, const void *function,
+                           Buffer **kept) {
+    Scratch *scratch = &stage->session->scratch;
     const Primitives *primitives = stage->workspace->primitives;
+    const DictionaryPage *pages =
+        scan_dictionary(stage->session, stage->scan, spec.column, spec.count);
+    void *results = spec.kind == TABLE_OF_JOB
+                        ? primitives->map_job(stage->workspace, function, pages, spec.count)
+                        : primitives->map_text(stage->workspace, function, pages, spec.count);
+
+    /* This stage may read the one that goes. */
+    if (*kept)
+        scratch_attach(scratch, *kept);
+    *kept = scratch_detach(scratch, results);
+}
+
+static LookupTable make_table(const Stage *stage, Part message, const char *sent, TableSpec spec) {
     const void *contents =
         message_part(stage, message, spec.offset, table_contents_size(spec.kind, spec.count));
 
     require(stage->session, spec.count > 0 && (unsigned)spec.kind <= TABLE_OF_JOB &&
-                                spec.column < (uint32_t)scan_column_count(stage->scan));
+                                spec.column < scan_column_count(stage->scan) &&
+                                spec.kept_at < KEPT_LOOKUP_TABLES);
     if (spec.kind == TABLE_OF_ENTRIES)
         return (LookupTable){sent + spec.offset, spec.count, 64};
 
     require(stage->session, spec.kind == TABLE_OF_JOB ? entry_job_is_sound(contents)
                                                       : text_function_is_sound(contents));
-    const DictionaryPage *pages =
-        scan_dictionary(stage->session, stage->scan, (int)spec.column, spec.count);
-    if (spec.kind == TABLE_OF_JOB)
-        return (LookupTable){primitives->map_job(stage->workspace, contents, pages, spec.count),
-                             spec.count, 64};
-    return (LookupTable){primitives->map_text(stage->workspace, contents, pages, spec.count),
-                         spec.count, ((const TextFunction *)contents)->kind == TEXT_LIKE ? 1 : 32};
+    Buffer **kept = scan_kept_buffers(stage->scan) + KEPT_GROUP_TABLES + spec.kept_at;
+    uint32_t bits = spec.kind == TABLE_OF_JOB ? 64 : text_result_bits(contents);
+    if (!spec.is_kept)
+        map_dictionary(stage, spec, contents, kept);
+    return (LookupTable){read_kept(stage, *kept, lookup_table_size(spec.count, bits)), spec.count,
+                         bits};
 }
 
 static void read_program(Stage *stage, Part message) {
@@ -84,10 +105,9 @@ static void read_program(Stage *stage, Part message) {
         program->tables = send_copy(stage->workspace, tables, header->table_count * sizeof *tables);
 
     if (header->input_words > 0) {
-        const Buffer *kept = *scan_kept_buffer(stage->scan);
-        require(stage->session, kept && kept->place == stage->session->scratch.place);
+        const Buffer *kept = scan_kept_buffers(stage->scan)[!header->kept_at];
         program->input =
-            (GroupTable){sink_words(kept->data),
+            (GroupTable){sink_words((void *)read_kept(stage, kept, sizeof(SinkStatus))),
                          (kept->size - sizeof(SinkStatus)) / sizeof(uint64_t) / header->input_words,
                          header->input_words};
     }
@@ -95,12 +115,17 @@ static void read_program(Stage *stage, Part message) {
             program_is_sound(program, tables, header->table_count, scan_column_count(stage->scan)));
 }
 
+static uint32_t sampled(const Stage *stage, uint32_t rows) {
+    return divide_up(rows, (size_t)1 << stage->header.sampling % 32);
+}
+
 static void find_sources(Stage *stage) {
     Program *program = &stage->program;
     bool needed[MAX_SCAN_COLUMNS] = {0};
 
     if (program->input.words) {
-        stage->sources[0] = (Source){.segment_count = 1, .max_rows = program->input.slots};
+        stage->sources[0] =
+            (Source){.segment_count = 1, .max_rows = sampled(stage, program->input.slots)};
         stage->source_count = 1;
         return;
     }
@@ -114,7 +139,7 @@ static void find_sources(Stage *stage) {
             program->columns[program->column_count++] = (uint8_t)column;
     stage->source_count = scan_sources(stage->session, stage->scan, needed, stage->sources);
     for (Source *source = stage->sources; source < stage->sources + stage->source_count; source++)
-        source->max_rows = divide_up(source->max_rows, (size_t)1 << stage->header.sampling % 32);
+        source->max_rows = sampled(stage, source->max_rows);
 }
 
 static void run_once(Stage *stage) {
@@ -129,30 +154,22 @@ static void run_once(Stage *stage) {
         workspace->primitives->run_program(workspace, program, &stage->sources[source]);
 }
 
-/* The backend's estimate of the sink's size is never trusted. */
-static SinkStatus run_until_it_fits(Stage *stage) {
+/* The backend's estimate of the number of rows is never trusted. */
+static SinkStatus run_until_rows_fit(Stage *stage) {
     Workspace *workspace = stage->workspace;
     SinkShape *sink = &stage->program.sink;
-    uint64_t roomy = 0;
     SinkStatus status;
 
-    for (int source = 0; source < stage->source_count; source++)
-        roomy +=
-            2 * (uint64_t)stage->sources[source].segment_count * stage->sources[source].max_rows;
     for (;;) {
         run_once(stage);
         workspace->primitives->copy(workspace, &status, stage->program.status, sizeof status);
         status.failed |= stage->header.max_rows > 0 && status.count > stage->header.max_rows;
-        if (status.failed || (!status.is_full && status.count <= sink->slots))
+        if (status.failed || status.count <= sink->slots)
             return status;
-
-        uint64_t slots = status.is_full ? (uint64_t)sink->slots * HASH_GROWTH : status.count;
-        if (status.is_full && sink->slots < roomy)
-            slots = LESSER(slots, roomy);
-        if (slots > MAX_SINK_SLOTS)
+        if (status.count > MAX_SINK_SLOTS)
             scratch_fail(&stage->session->scratch, STATUS_OUT_OF_MEMORY, "the result is too large");
         workspace->release(workspace, stage->program.status);
-        sink->slots = (uint32_t)slots;
+        sink->slots = (uint32_t)status.count;
     }
 }
 
@@ -178,12 +195,15 @@ static void sort_rows(const Stage *stage, uint32_t count) {
                      count * row_size);
 }
 
-static void keep_groups(Stage *stage) {
-    Buffer **kept = scan_kept_buffer(stage->scan);
+static Part run_and_keep_groups(Stage *stage) {
+    Buffer **kept = scan_kept_buffers(stage->scan) + stage->header.kept_at;
 
     if (*kept)
         store_release(*kept, stage->workspace->stream);
+    *kept = NULL;
+    run_once(stage);
     *kept = scratch_detach(&stage->session->scratch, stage->program.status);
+    return (Part){stage->program.status, sizeof(SinkStatus)};
 }
 
 Part stages_run(Session *session, Part message) {
@@ -199,19 +219,16 @@ Part stages_run(Session *session, Part message) {
     read_program(&stage, message);
     find_sources(&stage);
 
-    if (sink->kind == SINK_DENSE && !stage.header.keeps_groups) {
+    if (stage.header.keeps_groups)
+        return run_and_keep_groups(&stage);
+    if (sink->kind != SINK_ROWS) {
         run_once(&stage);
         return (Part){stage.program.status, sink_size(sink)};
     }
-    SinkStatus status = run_until_it_fits(&stage);
-    if (sink->kind != SINK_ROWS) {
-        status.count = sink->slots;
-        keep_groups(&stage);
-        return (Part){send_copy(stage.workspace, &status, sizeof status), sizeof status};
-    }
+    SinkStatus status = run_until_rows_fit(&stage);
     if (status.failed)
         return (Part){stage.program.status, sizeof status};
-    if (status.count >= MIN_ROWS_SORTED_IN_ENGINE)
+    if (status.count >= MIN_ROWS_SORTED_IN_ENGINE && sink->key_words > 0)
         sort_rows(&stage, (uint32_t)status.count);
     return (Part){stage.program.status,
                   sizeof status + status.count * sink->words * sizeof(uint64_t)};

@@ -71,6 +71,8 @@ void find_limited_order(PlannerInfo *root, Offload *offload) {
 
     if (count < 0 || offset < 0 || query->hasWindowFuncs || query->hasTargetSRFs || query->rowMarks)
         return;
+    if (!query->sortClause)
+        offload->limit = count + offset;
     foreach (cell, query->sortClause) {
         SortGroupClause *clause = lfirst(cell);
         Node *expr = get_sortgroupclause_expr(clause, root->processed_tlist);

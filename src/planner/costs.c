@@ -54,8 +54,11 @@ const char *add_offload_cost(const Proposal *proposal, Path *path) {
                             NameStr(TupleDescAttr(RelationGetDescr(proposal->relation),
                                                   abs(needs->columns[column]) - 1)
                                         ->attname));
+        double rows = bms_is_member(column, needs->tested_columns) ? proposal->table->tuples
+                                                                   : proposal->table->rows;
         if (bms_is_member(column, needs->evaluated_columns))
-            cost += DICTIONARY_VALUE_OPERATORS * cpu_operator_cost * facts->dictionary_size;
+            cost +=
+                DICTIONARY_VALUE_OPERATORS * cpu_operator_cost * Min(facts->dictionary_size, rows);
     }
 
     bool uses_gpu = coverage.has_device && settings.engine != ENGINE_CPU;

@@ -20,10 +20,13 @@ static set_rel_pathlist_hook_type previous_pathlist_hook;
 static create_upper_paths_hook_type previous_upper_hook;
 
 static const char *shape_refusal(const RelOptInfo *table, const RangeTblEntry *entry) {
-
     if (entry->tablesample)
         return "the query has TABLESAMPLE";
     return table->lateral_relids ? "the table is on the inner side of a LATERAL join" : NULL;
+}
+
+static bool has_gpu_scan(const RelOptInfo *table) {
+    return table->cheapest_total_path && table->cheapest_total_path->pathtype == T_CustomScan;
 }
 
 static void consider(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output, Offer *offer,
@@ -33,7 +36,8 @@ static void consider(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output, O
         return;
 
     const RangeTblEntry *entry = planner_rt_fetch(table->relid, root);
-    bool is_cheap = settings.offload == OFFLOAD_AUTO &&
+    /* One that is cheap thanks to a GpuScan may rest on too low an estimate of its rows. */
+    bool is_cheap = settings.offload == OFFLOAD_AUTO && !has_gpu_scan(table) &&
                     ((Path *)linitial(output->pathlist))->total_cost < MIN_OFFLOADED_COST;
     if ((is_cheap && !is_explaining()) || entry->relid < FirstNormalObjectId || IS_DUMMY_REL(table))
         return;
@@ -52,7 +56,6 @@ static void consider(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output, O
     const Query *query = root->parse;
     bool is_below_aggregate = output == table &&
                               bms_membership(root->all_baserels) == BMS_SINGLETON &&
-
                               (query->hasAggs || query->groupClause || query->distinctClause);
     if (reason && is_explaining() && !is_below_aggregate)
         explain_refusal(proposal.relation, reason);

@@ -37,7 +37,8 @@ const char *make_gpu_agg_path(Proposal *proposal, RelOptInfo *output, Path *fall
 
 /* Expressions or RestrictInfos, as expressions in the order that a plan node gives them. */
 List *conditions_in_order(PlannerInfo *root, List *clauses);
-/* The query's ORDER BY, as far as it is by the types' own order, if a constant LIMIT cuts it. */
+/* The query's ORDER BY, as far as it is by the types' own order, if a constant LIMIT cuts it.
+ * Without an ORDER BY, only the limit. */
 void find_limited_order(PlannerInfo *root, Offload *offload);
 
 /* crc_hits.c: a condition that the table's rows must meet to matter, or NULL */

@@ -10,6 +10,7 @@
 #include "src/executor/nodes.h"
 #include "src/planner/planner.h"
 #include "src/settings.h"
+#include "src/translator/text.h"
 
 static Plan *make_plan(PlannerInfo *root, RelOptInfo *table, CustomPath *path, List *targets,
                        List *clauses, List *children) {
@@ -65,7 +66,8 @@ static void take_sort_keys(Proposal *proposal) {
     for (trial.is_grouped = true; count < list_length(offload->sort_keys); count++) {
         Expr *key = ((SortKey *)list_nth(offload->sort_keys, count))->expr;
         trial.keys = list_make1(key);
-        if (type_encoding(exprType((Node *)key)) == ENCODING_DICTIONARY ||
+        if ((type_encoding(exprType((Node *)key)) == ENCODING_DICTIONARY &&
+             !as_dictionary_column(key)) ||
             offload_check(&trial, proposal->relation, &proposal->needs))
             break;
     }

@@ -86,16 +86,17 @@ static Term *has_best_key(Translator *translator, const Aggref *aggregate, Term 
     Value key = translate_where(translator, is_counted, argument);
     Term *order = is_float(&key) ? without_negative_zero(key.term) : key.term;
     Term *has_key = both(is_counted, negation(key.null));
-    const int64 *codes;
 
     require_plain_equality(translator, argument, aggregate->inputcollid);
     if (type_encoding(key.type) == ENCODING_DICTIONARY)
-        order = rank_codes(translator, &key, aggregate->inputcollid, &codes);
+        order = rank_codes(translator, &key, aggregate->inputcollid, 0).of_row;
     Term *merit =
         distance_from_worst(order, aggregate_by_key(aggregate->aggfnoid) == BY_GREATEST_KEY);
-    return both(has_key, binary(OP_EQUAL, merit,
-                                greatest_in_group(translator, group_keys,
-                                                  choose(has_key, merit, constant(0)), estimate)));
+    if (!has_narrow_keys(group_keys))
+        decline(translator, "the keys are too wide for gpu_min_by and gpu_max_by");
+    GroupBests best =
+        greatest_in_group(translator, group_keys, choose(has_key, merit, constant(0)), estimate);
+    return both(has_key, binary(OP_EQUAL, merit, best.of_row));
 }
 
 Value aggregate_input(Translator *translator, const Aggref *aggregate, List *group_keys,
@@ -113,13 +114,17 @@ Value aggregate_input(Translator *translator, const Aggref *aggregate, List *gro
                            : constant(true);
     if (aggregate->args) {
         Expr *argument = linitial_node(TargetEntry, aggregate->args)->expr;
-        input = translate_where(translator, is_counted, argument);
+        if (kind != KIND_COUNT || !translate_stand_in(translator, argument, &input))
+            input = translate_where(translator, is_counted, argument);
         if (aggregate_is_distinct(aggregate) || kind == KIND_MIN || kind == KIND_MAX)
             require_plain_equality(translator, argument, aggregate->inputcollid);
     }
     if (list_length(aggregate->args) == 2)
         is_counted = has_best_key(translator, aggregate, is_counted, group_keys, estimate);
     input.null = either(input.null, negation(is_counted));
+    if ((kind == KIND_MIN || kind == KIND_MAX) &&
+        has_order_keys(translator, &input, aggregate->inputcollid))
+        drop_losing_texts(translator, &input, kind == KIND_MAX, group_keys, estimate);
     if (kind == KIND_COUNT) {
         input.display_scale = constant(0);
         input.term = is_float(&input) ? without_negative_zero(input.term) : input.term;
@@ -175,15 +180,27 @@ static int limb_bits(const Build *build) {
     return 63 - bit_length(Max(build->aggregation->levels[0].rows, 1));
 }
 
-static void add_up_integers(Build *build, Limbs *limbs, Term *term, int shift) {
-    int bits = limb_bits(build);
+static bool fits_limb(const Build *build, const Term *term) {
+    return term->low >= -(INT64_C(1) << limb_bits(build)) && term->high <= INT64_C(1)
+                                                                               << limb_bits(build);
+}
 
-    if (term->low < -(INT64_C(1) << bits) || term->high > INT64_C(1) << bits) {
+static void add_up_integers(Build *build, Limbs *limbs, Term *term, int shift) {
+    int64 offset;
+
+    if (!fits_limb(build, term)) {
         add_limb(limbs, total(build, with_constant(OP_AND, term, PG_UINT32_MAX)), shift);
-        term = with_constant(OP_SHIFT_RIGHT, term, 32);
-        shift += 32;
+        add_limb(limbs, total(build, with_constant(OP_SHIFT_RIGHT, term, 32)), shift + 32);
+    } else if (is_offset(term, &offset) && fits_limb(build, term->operands[0])) {
+        /* The sums of x + 1 and x + 2 share their accumulators. */
+        int64 rows = (int64)build->aggregation->levels[0].rows;
+        Term *sum = binary(OP_ADD, total(build, term->operands[0]),
+                           with_constant(OP_MULTIPLY, total(build, constant(1)), offset));
+        add_limb(limbs, term_assume(sum, Min(term->low, 0) * rows, Max(term->high, 0) * rows),
+                 shift);
+    } else {
+        add_limb(limbs, total(build, term), shift);
     }
-    add_limb(limbs, total(build, term), shift);
 }
 
 static void add_up_floats(Build *build, Limbs *limbs, Term *term, int lowest_bit, int highest_bit) {
@@ -291,11 +308,9 @@ static void build_extreme(Build *build, const Aggref *aggregate, bool is_greates
     *value = build->input;
     value->null = null;
     if (type_encoding(value->type) == ENCODING_DICTIONARY) {
-        const int64 *codes;
-        Term *rank = extreme(
-            build, rank_codes(build->translator, &build->input, aggregate->inputcollid, &codes),
-            is_greatest);
-        value->term = look_up(codes, (uint32)rank->high + 1, rank);
+        Ranks ranks = rank_codes(build->translator, &build->input, aggregate->inputcollid, 0);
+        Term *rank = extreme(build, ranks.of_row, is_greatest);
+        value->term = look_up(ranks.codes, (uint32)rank->high + 1, rank);
     } else if (!is_constant(value->display_scale)) {
         build_extreme_of_scales(build, is_greatest);
     } else if (has_both_zeros) {

@@ -1,12 +1,16 @@
 /*
- * ORDER BY with LIMIT. PostgreSQL still sorts, so it is enough to drop most of the rows that cannot
- * win. One pass deals the rows into buckets and finds each bucket's best. At least `limit` rows
- * are as good as the `limit`th best of those, and seldom many more.
+ * PostgreSQL still sorts, so it is enough to drop most of the rows that cannot win. A round makes a
+ * score of as much of the keys as fits a word. One pass deals the rows into buckets and finds each
+ * bucket's best. At least `limit` rows are as good as the `limit`th best of those, and seldom many
+ * more. If many tie with it, the next round orders those by what the score left out.
  */
 #include "postgres.h"
 
-#include "src/translator/grouping.h"
+#include "nodes/nodeFuncs.h"
+
+#include "src/translator/best_rows.h"
 #include "src/translator/scalars.h"
+#include "src/translator/text.h"
 
 #define SCORE_BITS 62
 #define MIN_BUCKETS 1024
@@ -15,6 +19,9 @@
 #define MAX_SAMPLING 5
 #define MIN_SAMPLED_ROWS 100000
 #define MAX_SURVIVORS 50000
+/* PostgreSQL sorts this many rows in the time of a round. */
+#define MIN_REFINED_TIES 1000
+#define MAX_ROUNDS 24
 
 /* A mixed-radix number, whose digits come from the sort keys. */
 typedef struct Score {
@@ -23,84 +30,187 @@ typedef struct Score {
     int64 slack; /* how much too low it can be */
 } Score;
 
+/* The rows that are left are ahead of all others, or tie on the keys and the prefix so far. */
+typedef struct Contest {
+    Translator *translator;
+    List *keys;
+    int64 limit;
+    int next_key;
+    StringInfo prefix;    /* of that key, if it is text that goes a few bytes a round */
+    Score score, leading; /* of this round, and the part of it that its first key makes */
+} Contest;
+
 static void add_digit(Score *score, Term *digit) {
     score->term = binary(OP_ADD, with_constant(OP_MULTIPLY, score->term, digit->high + 1), digit);
     score->size *= digit->high + 1;
 }
 
 /* Adds the key to the score's low end, as far as it fits. Returns whether all of it did. */
-static bool extend_score(Score *score, const SortKey *key, Value value) {
-    Encoding encoding = type_encoding(value.type);
-    Term *term = encoding == ENCODING_FLOAT32 || encoding == ENCODING_FLOAT64
-                     ? without_negative_zero(value.term)
-                     : value.term;
-
-    if (encoding == ENCODING_DICTIONARY || bit_length(score->size - 1) >= SCORE_BITS - 2)
+static bool extend_score(Score *score, const SortKey *key, Term *term, Term *null) {
+    if (bit_length(score->size - 1) >= SCORE_BITS - 2)
         return false;
-    if (!is_constant(value.null))
-        add_digit(score, key->nulls_first ? value.null : negation(value.null));
+    if (!is_constant(null))
+        add_digit(score, key->nulls_first ? null : negation(null));
 
     /* Dropping low bits only makes more ties. */
     int room = SCORE_BITS - bit_length(score->size - 1);
     int excess = bit_length((uint64)term->high - (uint64)term->low) - room;
     if (excess > 0)
         term = with_constant(OP_SHIFT_RIGHT, term, Min(excess + 1, 63));
-    Term *digit = distance_from_worst(term, key->is_descending);
-    add_digit(score, choose(value.null, constant(0), digit));
-    if (key->approximation)
+    add_digit(score, choose(null, constant(0), distance_from_worst(term, key->is_descending)));
+    if (key->is_approximate)
         score->slack = 2 + (APPROXIMATION_SLACK >> Min(Max(excess, 0), 63));
-    return excess <= 0 && !key->approximation;
+    return excess <= 0 && !key->is_approximate;
 }
 
-static int compare_descending(const void *a, const void *b) {
-    return (*(const uint64 *)a < *(const uint64 *)b) - (*(const uint64 *)a > *(const uint64 *)b);
+/* Text has a cost for each value, so it waits for a round of its own, which few queries need. */
+static bool extend_by_text(Contest *contest, const SortKey *key, const Value *text) {
+    Translator *translator = contest->translator;
+    Oid collation = exprCollation((Node *)key->expr);
+
+    if (contest->score.size > 1 || !has_plain_equality(key->expr, collation))
+        return false;
+    if (has_order_keys(translator, text, collation)) {
+        contest->prefix = contest->prefix ? contest->prefix : makeStringInfo();
+        extend_score(&contest->score, key, order_keys(translator, text, contest->prefix),
+                     text->null);
+        return false;
+    }
+    Ranks ranks = rank_codes(translator, text, collation,
+                             key->is_descending ? -contest->limit : contest->limit);
+    return extend_score(&contest->score, key, ranks.of_row, text->null) && ranks.are_distinct;
 }
 
-/* The least score that a winner can have. */
-static int64 find_threshold(Translator *translator, Term *score, int64 limit) {
-    uint32 buckets = Max(MIN_BUCKETS, 4U << bit_length(limit));
+static bool extend_by_key(Contest *contest, const SortKey *key) {
+    Value value;
+
+    if (key->value)
+        value = *key->value;
+    else if (!try_translate(contest->translator, key->expr, &value))
+        return false;
+    switch (type_encoding(value.type)) {
+    case ENCODING_DICTIONARY:
+        return extend_by_text(contest, key, &value);
+    case ENCODING_FLOAT32:
+    case ENCODING_FLOAT64:
+        return extend_score(&contest->score, key, without_negative_zero(value.term), value.null);
+    default:
+        return extend_score(&contest->score, key, value.term, value.null);
+    }
+}
+
+/* Returns whether another round could tell more. */
+static bool make_score(Contest *contest) {
+    int first_key = contest->next_key;
+
+    contest->score = contest->leading = (Score){constant(0), 1};
+    for (bool is_whole = true; is_whole && contest->next_key < list_length(contest->keys);
+         contest->next_key += is_whole) {
+        bool is_leading = contest->score.size == 1;
+        is_whole = extend_by_key(contest, list_nth(contest->keys, contest->next_key));
+        if (is_leading)
+            contest->leading = contest->score;
+        first_key += is_whole && contest->score.size == 1;
+    }
+    return contest->score.slack == 0 && contest->next_key < list_length(contest->keys) &&
+           (contest->prefix || contest->next_key > first_key);
+}
+
+/* Moves on in a text key, to what follows the bytes that the tied rows share. */
+static void pass_tied_bytes(Contest *contest, int64 tied_score) {
+    const SortKey *key = list_nth(contest->keys, contest->next_key);
+    int64 digit = tied_score % (ORDER_AFTER_PREFIX + 1);
+
+    /* NULLs have the digit 0, which no text with the prefix has. */
+    if (digit > 0 &&
+        extend_prefix(contest->prefix, key->is_descending ? digit : ORDER_AFTER_PREFIX - digit))
+        return;
+    contest->prefix = NULL;
+    contest->next_key++;
+}
+
+/* It reorders the words. */
+static uint64 nth_greatest(uint64 *words, int64 count, int64 n) {
+    for (int64 low = 0, high = count - 1; low < high;) {
+        uint64 pivot = words[low + mix_bits(low + high) % (high - low)];
+        int64 left = low - 1, right = high + 1;
+
+        for (;;) {
+            while (words[++left] > pivot)
+                continue;
+            while (words[--right] < pivot)
+                continue;
+            if (left >= right)
+                break;
+            uint64 held = words[left];
+            words[left] = words[right];
+            words[right] = held;
+        }
+        if (n - 1 <= right)
+            high = right;
+        else
+            low = right + 1;
+    }
+    return words[n - 1];
+}
+
+typedef struct Threshold {
+    int64 score; /* the least that a winner can have; -1 if too few rows are known */
+    bool has_many_ties;
+} Threshold;
+
+static Threshold find_threshold(Translator *translator, Term *score, int64 limit, Term *is_wanted) {
+    uint32 buckets = Max(MIN_BUCKETS, 4U << bit_length(limit)), ties = 0;
     SinkShape sink = {SINK_DENSE, buckets, 1, .keeps_greater = {1}};
     Stage stage = stage_copy(&translator->stage);
     Term *row = term_input(OP_ROW_NUMBER, 0, NULL, INT64_MIN, INT64_MAX);
 
-    while (stage.input_words == 0 && stage.sampling < MAX_SAMPLING &&
+    while ((stage.input_words == 0 || stage.is_shuffled) && stage.sampling < MAX_SAMPLING &&
            stage.rows >> stage.sampling > MIN_SAMPLED_ROWS &&
            limit << stage.sampling < MAX_SURVIVORS)
         stage.sampling++;
     stage_add(&stage, OP_FIND_TARGET, with_constant(OP_AND, unary(OP_HASH, row), buckets - 1), 0);
-    stage_add(&stage, OP_WRITE, score, 0);
+    stage_add(&stage, OP_WRITE, choose(is_wanted, with_constant(OP_ADD, score, 1), constant(0)), 0);
+
     Answer best = stage_run(translator, &stage, &sink, false);
-    qsort(best.words, best.count, sizeof *best.words, compare_descending);
-    return (int64)best.words[limit - 1];
+    uint64 threshold = nth_greatest(best.words, buckets, limit);
+    for (uint32 bucket = 0; bucket < buckets; bucket++)
+        ties += best.words[bucket] == threshold;
+    return (Threshold){(int64)threshold - 1,
+                       threshold > 0 &&
+                           (ties << stage.sampling >= MIN_REFINED_TIES || ties > buckets / 2)};
 }
 
 Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted) {
-    Score score = {constant(0), 1}, leading = score;
+    Contest contest = {translator, sort_keys, limit};
+    const Score *score = &contest.score, *leading = &contest.leading;
+    Term *merit = constant(0), *is_ahead = constant(false);
 
-    ListCell *cell;
-    Value value;
-
+    /* The planner must learn what the first round costs. */
+    if (!translator->scan && limit > 0)
+        make_score(&contest);
     if (limit < 1 || limit > MAX_LIMIT || translator->stage.rows <= (uint64)limit * 8)
-        return score.term;
-    foreach (cell, sort_keys) {
-        const SortKey *key = lfirst(cell);
-        bool is_exact = key->approximation ? extend_score(&score, key, *key->approximation)
-                                           : try_translate(translator, key->expr, &value) &&
-                                                 extend_score(&score, key, value);
-        leading = leading.size > 1 ? leading : score;
-        if (!is_exact)
+        return merit;
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        bool can_refine = make_score(&contest);
+        if (is_constant(score->term))
             break;
-    }
-    if (is_constant(score.term))
-        return score.term;
+        merit = choose(is_ahead, constant(score->size), score->term);
 
-    /* The first key's part alone is often a plain range of a column. */
-    int64 threshold =
-        find_threshold(translator, choose(is_wanted, score.term, constant(0)), limit) - score.slack;
-    keep_rows(translator,
-              in_range(leading.term, threshold / (score.size / leading.size), INT64_MAX));
-    keep_rows(translator, in_range(score.term, threshold, INT64_MAX));
-    return score.term;
+        Threshold threshold = find_threshold(translator, merit, limit, is_wanted);
+        int64 least = threshold.score - score->slack;
+        /* The first key's part alone is often a plain range of a column. */
+        if (round == 0 && leading->size < score->size)
+            keep_rows(translator,
+                      in_range(leading->term, least / (score->size / leading->size), INT64_MAX));
+        keep_rows(translator, in_range(merit, least, INT64_MAX));
+        if (!can_refine || !threshold.has_many_ties || least == score->size)
+            break;
+        is_ahead = in_range(merit, least + 1, INT64_MAX);
+        if (contest.prefix)
+            pass_tied_bytes(&contest, least);
+    }
+    return merit;
 }
 
 uint64 keep_best_scored(uint64 *rows, uint64 count, int64 limit) {
@@ -108,9 +218,9 @@ uint64 keep_best_scored(uint64 *rows, uint64 count, int64 limit) {
 
     for (uint64 row = 0; row < count; row++)
         scores[row] = rows[2 * row + 1];
-    qsort(scores, count, sizeof *scores, compare_descending);
+    uint64 least = count > (uint64)limit ? nth_greatest(scores, (int64)count, limit) : 0;
     for (uint64 row = 0; row < count; row++)
-        if (count <= (uint64)limit || rows[2 * row + 1] >= scores[limit - 1])
+        if (rows[2 * row + 1] >= least)
             rows[kept++] = rows[2 * row];
     return kept;
 }

@@ -56,12 +56,15 @@ static Domain find_domain(Translator *translator, const Value *value, bool may_s
     else if (!is_whole)
         domain.place =
             with_constant(OP_SUBTRACT, count_at_most((int64 *)used.words, used.count, code), 1);
-    translator->evaluated_columns =
-        bms_add_member(translator->evaluated_columns, value->dictionary);
     return domain;
 }
 
-static AttrNumber only_column(Translator *translator, Expr *expr) {
+static void note_evaluation(Translator *translator, const Value *value) {
+    translator->evaluated_columns =
+        bms_add_member(translator->evaluated_columns, value->dictionary);
+}
+
+static AttrNumber only_column(Expr *expr) {
     List *columns =
         pull_var_clause((Node *)expr, PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
     ListCell *cell;
@@ -70,47 +73,53 @@ static AttrNumber only_column(Translator *translator, Expr *expr) {
         if (!IsA(lfirst(cell), Var) || !equal(lfirst(cell), linitial(columns)) ||
             type_encoding(exprType(lfirst(cell))) != ENCODING_DICTIONARY)
             return InvalidAttrNumber;
-    return columns && translator->stage.input_words == 0 && !has_unbound_case_subject(expr)
-               ? linitial_node(Var, columns)->varattno
-               : InvalidAttrNumber;
+    return columns && !has_unbound_case_subject(expr) ? linitial_node(Var, columns)->varattno
+                                                      : InvalidAttrNumber;
+}
+
+void evaluate_on_values(Translator *translator, Expr *expr, const uint32 *codes, size_t count,
+                        Datum *values, bool *nulls) {
+    if (count == 0)
+        return;
+
+    ExprContext *context = translator->context;
+    ExprState *state = ExecInitExpr(expr, NULL);
+    TupleTableSlot *row = MakeSingleTupleTableSlot(
+        CreateTupleDescCopy(RelationGetDescr(translator->relation)), &TTSOpsVirtual);
+    int column = only_column(expr) - 1;
+    int16 length;
+    bool by_value, is_null;
+
+    get_typlenbyval(exprType((Node *)expr), &length, &by_value);
+    context->ecxt_scantuple = ExecStoreAllNullTuple(row);
+    for (size_t index = 0; index < count; index++) {
+        CHECK_FOR_INTERRUPTS();
+        row->tts_values[column] = values[index];
+        row->tts_isnull[column] = codes[index] == NO_CODE;
+        Datum result = ExecEvalExprSwitchContext(state, context, &is_null);
+        values[index] = is_null ? (Datum)0 : datumCopy(result, by_value, length);
+        if (nulls)
+            nulls[index] = is_null;
+        ResetExprContext(context);
+    }
+    context->ecxt_scantuple = NULL;
 }
 
 Value evaluate_by_dictionary(Translator *translator, Expr *expr) {
-    AttrNumber attribute = only_column(translator, expr);
+    AttrNumber attribute = only_column(expr);
 
-    if (attribute == InvalidAttrNumber)
+    if (attribute == InvalidAttrNumber || translator->stage.input_words > 0)
         decline_expression(translator, expr);
 
     Value column = column_value(translator, attribute);
-    Bitmapset *evaluated = bms_copy(translator->evaluated_columns);
     bool is_reduced = reduce_to_slices(translator, expr, &column);
     Domain domain = find_domain(translator, &column, !is_reduced && !may_fail(expr));
-    if (is_reduced)
-        translator->evaluated_columns = evaluated; /* slices are taken to be few */
-    Datum *results = palloc(sizeof *results * domain.count);
     bool *nulls = palloc(sizeof *nulls * domain.count);
 
-    if (domain.count > 0) {
-        ExprContext *context = translator->context;
-        ExprState *state = ExecInitExpr(expr, NULL);
-        TupleTableSlot *row = MakeSingleTupleTableSlot(
-            CreateTupleDescCopy(RelationGetDescr(translator->relation)), &TTSOpsVirtual);
-        int16 length;
-        bool by_value;
-
-        get_typlenbyval(exprType((Node *)expr), &length, &by_value);
-        context->ecxt_scantuple = ExecStoreAllNullTuple(row);
-        for (uint32 place = 0; place < domain.count; place++) {
-            CHECK_FOR_INTERRUPTS();
-            row->tts_values[attribute - 1] = domain.values[place];
-            row->tts_isnull[attribute - 1] = domain.codes[place] == NO_CODE;
-            Datum result = ExecEvalExprSwitchContext(state, context, &nulls[place]);
-            results[place] = nulls[place] ? (Datum)0 : datumCopy(result, by_value, length);
-            ResetExprContext(context);
-        }
-        context->ecxt_scantuple = NULL;
-    }
-    return value_from_datums(translator, exprType((Node *)expr), results, nulls, domain.count,
+    if (!is_reduced) /* slices are taken to be few */
+        note_evaluation(translator, &column);
+    evaluate_on_values(translator, expr, domain.codes, domain.count, domain.values, nulls);
+    return value_from_datums(translator, exprType((Node *)expr), domain.values, nulls, domain.count,
                              domain.place);
 }
 
@@ -127,25 +136,46 @@ static int compare_places(const void *a, const void *b, void *context) {
                                ranking->values[*(const int64 *)b], false, &ranking->support);
 }
 
-Term *rank_codes(Translator *translator, const Value *value, Oid collation, const int64 **codes) {
+/* Sorts the places, or just the first `wanted`, at one comparison for most others. */
+static uint32 sort_places(int64 *places, uint32 count, uint32 wanted, Ranking *ranking) {
+    uint32 held = 0;
+
+    for (int64 place = 0, cut = -1; place < count; place++) {
+        if (cut < 0 || compare_places(&place, &cut, ranking) < 0)
+            places[held++] = place;
+        if (held == 2 * (uint64)wanted || place == count - 1) {
+            qsort_arg(places, held, sizeof *places, compare_places, ranking);
+            held = Min(held, wanted);
+            cut = places[held - 1];
+        }
+    }
+    return held;
+}
+
+Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int64 wanted) {
     Domain domain = find_domain(translator, value, true);
+    uint32 count = domain.count - (domain.count > 0 && domain.codes[domain.count - 1] == NO_CODE);
+    bool ranks_all = wanted == 0 || count <= MAX_CODES_WITHOUT_PASS,
+         is_reversed = !ranks_all && wanted < 0;
     Ranking ranking = {domain.values,
                        {.ssup_cxt = CurrentMemoryContext, .ssup_collation = collation}};
-    uint32 count = domain.count - (domain.count > 0 && domain.codes[domain.count - 1] == NO_CODE);
+    const TypeCacheEntry *type =
+        lookup_type_cache(value->type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
     int64 *sorted = palloc0(sizeof *sorted * (count + 1)),
-          *ranks = palloc0(sizeof *ranks * domain.count);
+          *ranks = palloc(sizeof *ranks * domain.count);
 
-    for (uint32 place = 0; place < count; place++)
-        sorted[place] = place;
-    if (count > 1) {
-        PrepareSortSupportFromOrderingOp(lookup_type_cache(value->type, TYPECACHE_LT_OPR)->lt_opr,
+    if (!has_order_keys(translator, value, collation))
+        note_evaluation(translator, value);
+    if (count > 1)
+        PrepareSortSupportFromOrderingOp(is_reversed ? type->gt_opr : type->lt_opr,
                                          &ranking.support);
-        qsort_arg(sorted, count, sizeof *sorted, compare_places, &ranking);
-    }
-    for (uint32 rank = 0; rank < count; rank++) {
-        ranks[sorted[rank]] = rank;
+    uint32 ranked =
+        sort_places(sorted, count, ranks_all ? count : (uint32)Max(wanted, -wanted), &ranking);
+    for (uint32 place = 0; place < domain.count; place++)
+        ranks[place] = is_reversed ? -(int64)ranked : ranks_all ? 0 : ranked;
+    for (uint32 rank = 0; rank < ranked; rank++) {
+        ranks[sorted[rank]] = is_reversed ? -(int64)rank : rank;
         sorted[rank] = domain.codes[sorted[rank]];
     }
-    *codes = sorted;
-    return look_up(ranks, domain.count, domain.place);
+    return (Ranks){look_up(ranks, domain.count, domain.place), sorted, ranked == count};
 }

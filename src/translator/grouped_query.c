@@ -54,6 +54,7 @@ static Value grouped_key(const Grouping *grouping, int index, Value key) {
 /* The keys and the aggregates' arguments, over the rows. */
 typedef struct Inputs {
     Value *keys, *arguments;
+    Bitmapset *stand_ins; /* of the keys */
     List *key_terms;
     int *passes; /* by aggregate: each distinct argument takes a pass; the first has all others too
                   */
@@ -86,7 +87,10 @@ static Inputs translate_inputs(Translator *translator, const Offload *offload) {
 
     foreach (cell, offload->keys) {
         Value *key = &inputs.keys[foreach_current_index(cell)];
-        *key = translate_expr(translator, lfirst(cell));
+        if (translate_stand_in(translator, lfirst(cell), key))
+            inputs.stand_ins = bms_add_member(inputs.stand_ins, foreach_current_index(cell));
+        else
+            *key = translate_expr(translator, lfirst(cell));
         require_plain_equality(translator, lfirst(cell), exprCollation(lfirst(cell)));
         inputs.key_terms = add_key_terms(translator, inputs.key_terms, key);
     }
@@ -134,6 +138,8 @@ static List *plan_pass(Aggregation *aggregation, const Offload *offload, const I
             (Output){grouped_key(&aggregation->levels[aggregation->level_count - 1], index, key)};
         outputs[index].value.display_scale =
             aggregate_agreed(aggregation, key.display_scale, key.null);
+        if (bms_is_member(index, inputs->stand_ins))
+            outputs[index].function_of_value = list_nth(offload->keys, index);
         made = lappend(made, &outputs[index]);
     }
     foreach (cell, offload->aggregates) {
@@ -173,6 +179,9 @@ static void decode_output(Translator *translator, Output *output, const GroupRow
                            : (uint32)term_evaluate(output->value.term, &row);
     }
     output->decoded = decode_codes(translator, &output->value, codes, rows->count);
+    if (output->function_of_value)
+        evaluate_on_values(translator, output->function_of_value, codes, rows->count,
+                           output->decoded, NULL);
     pfree(codes);
 }
 
@@ -186,7 +195,7 @@ static GroupRows run_pass(Aggregation *aggregation, const Offload *offload, Outp
         return grouping_run_and_fetch(translator, last);
     grouping_run(translator, last);
     if (all_outputs)
-        drop_unwanted_groups(translator, offload, all_outputs);
+        drop_unwanted_groups(translator, offload, last, all_outputs);
     return grouping_fetch(translator, last,
                           offload->limit > 0 || offload->having ? 0 : offload->estimate.groups);
 }

@@ -1,6 +1,7 @@
 /* One stage that groups rows: it packs the keys into words, and gives each accumulator a word. */
 #pragma once
 
+#include "src/translator/key_packing.h"
 #include "src/translator/translator.h"
 
 /* What the planner expects. It only sizes the first attempt. */
@@ -10,7 +11,9 @@ typedef struct Estimate {
 
 typedef struct Grouping {
     uint64 rows; /* at most */
-    SinkShape sink;
+    Estimate estimate;
+    double most_groups;
+    SinkShape sink;    /* a hash table gets its slots when it runs */
     List *packed_keys; /* terms over the rows: the slot, or the key's words */
     List *addends;     /* terms over the rows, one for each accumulator */
     List *keys;        /* the key terms again, as terms over the groups */
@@ -35,7 +38,8 @@ typedef struct GroupRows {
     bool has_slots; /* each row starts with its slot */
 } GroupRows;
 
-/* After grouping_run: the groups that the translator's stage lets through, in the keys' order. */
+/* After grouping_run: the groups that the translator's stage lets through, in an order that only
+ * their keys decide. */
 GroupRows grouping_fetch(Translator *translator, const Grouping *grouping, double expected_groups);
 
 /* Whether all slots are few enough to come back at once, and then both steps in one. */
@@ -52,26 +56,17 @@ bool some_row_is_guarded(Translator *translator);
 /* A pass of its own: the ascending values that a term has on the guarded rows. */
 Answer distinct_terms(Translator *translator, Term *term);
 
-/* A pass of its own: for each row, the greatest unsigned `value` of the rows with its keys. */
-Term *greatest_in_group(Translator *translator, List *keys, Term *value, Estimate estimate);
+typedef struct GroupBests {
+    Term *of_row;  /* the value for a row's group */
+    int64 *values; /* of all groups, and perhaps zeros */
+    uint32 count;
+    uint64 rows; /* that took part */
+} GroupBests;
 
-/* best_rows.c */
+bool has_narrow_keys(List *keys);
+/* A pass of its own: the greatest unsigned `value` of the guarded rows, by keys that are narrow. */
+GroupBests greatest_in_group(Translator *translator, List *keys, Term *value, Estimate estimate);
 
-/* An approximation is well within this many doubles, even of a sum that is rounded to a real. */
-#define APPROXIMATION_SLACK (INT64_C(1) << 31)
+/* hash_sizing.c. It may run a pass. `too_few` is the size of a table that filled up, or 0. */
 
-typedef struct SortKey {
-    Expr *expr;
-    bool is_descending, nulls_first;
-    const Value *approximation; /* a float to use in its place */
-} SortKey;
-
-/*
- * Keeps at least the stage's first `limit` wanted rows in that order, their ties, and all rows
- * before them. Returns their score,
- * which is higher for an earlier row; or a constant, if it kept all rows.
- */
-Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted);
-
-/* Turns pairs of a word and a score into the words of the best and their ties. Returns how many. */
-uint64 keep_best_scored(uint64 *rows, uint64 count, int64 limit);
+uint32 size_hash_table(Translator *translator, const Grouping *grouping, uint32 too_few);

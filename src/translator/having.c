@@ -1,19 +1,19 @@
 /* HAVING, ORDER BY and LIMIT in the engine, as far as they are terms over the groups. */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 
 #include "src/translator/offload.h"
 #include "src/translator/scalars.h"
 
-/* The output for one of the offload's aggregates, or NULL. */
-static const Output *find_aggregate(const Offload *offload, const Output *outputs,
-                                    const Expr *expr) {
+/* The output for one of the offload's keys or aggregates, or NULL. */
+static const Output *find_output(const Offload *offload, const Output *outputs, const Expr *expr) {
     ListCell *cell;
 
-    foreach (cell, offload->aggregates)
+    foreach (cell, list_concat_copy(offload->keys, offload->aggregates))
         if (equal(lfirst(cell), expr))
-            return &outputs[list_length(offload->keys) + foreach_current_index(cell)];
+            return &outputs[foreach_current_index(cell)];
     return NULL;
 }
 
@@ -31,7 +31,7 @@ static Term *keep_nearly(Translator *translator, const Offload *offload, const O
         !find_handler(called_function(condition, &args), &handler, &comparator) ||
         (handler != compare_floats && handler != compare_decimals) || comparator < CMP_LT)
         return NULL;
-    const Output *output = find_aggregate(offload, outputs, linitial(args));
+    const Output *output = find_output(offload, outputs, linitial(args));
     const Value *nearly = output ? approximate_output(output) : NULL;
     Value bound;
     if (!nearly || !try_translate(translator, lsecond(args), &bound) || !is_constant(bound.term) ||
@@ -52,7 +52,22 @@ static Term *keep_nearly(Translator *translator, const Offload *offload, const O
     return wants_less ? is_less : is_more;
 }
 
-void drop_unwanted_groups(Translator *translator, const Offload *offload, const Output *outputs) {
+/* Without an ORDER BY any groups would do, but the same query should give the same ones. */
+static List *order_of_return(const Grouping *grouping) {
+    List *keys = NIL;
+
+    for (int word = 0; word < list_length(grouping->packed_keys); word++) {
+        Value *value = palloc(sizeof *value);
+        *value = plain_value(INT8OID,
+                             grouping->sink.kind == SINK_DENSE ? group_slot() : group_word(word));
+        keys = lappend(keys, palloc0(sizeof(SortKey)));
+        ((SortKey *)llast(keys))->value = value;
+    }
+    return keys;
+}
+
+void drop_unwanted_groups(Translator *translator, const Offload *offload, const Grouping *grouping,
+                          const Output *outputs) {
     Term *is_wanted = constant(true);
     ListCell *cell;
     Value condition;
@@ -73,8 +88,12 @@ void drop_unwanted_groups(Translator *translator, const Offload *offload, const 
     }
     foreach (cell, offload->sort_keys) {
         SortKey *key = lfirst(cell);
-        const Output *output = find_aggregate(offload, outputs, key->expr);
-        key->approximation = output ? approximate_output(output) : NULL;
+        const Output *output = find_output(offload, outputs, key->expr);
+        key->is_approximate = output && output->finish;
+        key->value = !output || output->function_of_value ? NULL
+                     : output->finish                     ? approximate_output(output)
+                                                          : &output->value;
     }
-    keep_best_rows(translator, offload->sort_keys, offload->limit, is_wanted);
+    keep_best_rows(translator, offload->sort_keys ? offload->sort_keys : order_of_return(grouping),
+                   offload->limit, is_wanted);
 }

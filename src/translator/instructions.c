@@ -25,6 +25,14 @@ typedef struct Compiler {
 
 static Draft *add_draft(Compiler *compiler, int opcode, Term *const *operands, int index);
 
+/* The same operation on its two operands in the other order, or -1. */
+static int swapped_opcode(int opcode) {
+    return opcode == OP_SUBTRACT        ? OP_SUBTRACT_FROM
+           : opcode == OP_SUBTRACT_FROM ? OP_SUBTRACT
+           : is_commutative(opcode)     ? opcode
+                                        : -1;
+}
+
 static int table_index(Compiler *compiler, const TermTable *table) {
     ListCell *cell;
 
@@ -50,11 +58,9 @@ static Draft *draft_of(Compiler *compiler, Term *term) {
     if (draft)
         return draft;
     /* The first operand is the cheap one if it is the latest result. */
-    bool can_swap = term->opcode == OP_SUBTRACT || is_commutative(term->opcode);
-    if (can_swap && !is_constant(b) &&
+    if (swapped_opcode(term->opcode) >= 0 && !is_constant(b) &&
         (is_constant(a) || find_draft(compiler, a) || a->size < b->size))
-        draft = add_draft(compiler, term->opcode == OP_SUBTRACT ? OP_SUBTRACT_FROM : term->opcode,
-                          (Term *[3]){b, a}, 0);
+        draft = add_draft(compiler, swapped_opcode(term->opcode), (Term *[3]){b, a}, 0);
     else
         draft = add_draft(compiler, term->opcode, term->operands,
                           term->table ? table_index(compiler, term->table) : term->index);
@@ -80,6 +86,13 @@ static Draft *add_draft(Compiler *compiler, int opcode, Term *const *operands, i
             inputs[operand] = draft_of(compiler, operands[operand]);
 
     draft->number = list_length(compiler->drafts);
+    if (inputs[1] && inputs[1]->number == draft->number - 1 && swapped_opcode(opcode) >= 0) {
+        Draft *latest = inputs[1];
+        instruction->opcode = swapped_opcode(opcode);
+        instruction->operands[1] = instruction->operands[0];
+        inputs[1] = inputs[0];
+        inputs[0] = latest;
+    }
     for (int operand = 0; operand < 3; operand++) {
         if (!inputs[operand])
             continue;
@@ -96,15 +109,39 @@ static Draft *add_draft(Compiler *compiler, int opcode, Term *const *operands, i
 }
 
 static void add_statement(Compiler *compiler, const Statement *statement) {
+    Term *term = statement->term;
+
     if (statement->opcode == OP_FILTER_RANGE) {
-        Term *bounds[3] = {constant(statement->range.low), constant(statement->range.high)};
-        add_draft(compiler, OP_FILTER_RANGE, bounds, statement->index);
+        Term *operands[3] = {constant(statement->range.low), constant(statement->range.high),
+                             constant(statement->is_outside)};
+        add_draft(compiler, OP_FILTER_RANGE, operands, statement->index);
     } else if (statement->opcode == OP_KEY_WORD) {
-        /* The top bit keeps a key word from being 0. */
-        Term *operands[3] = {statement->term, constant(INT64_MIN)};
-        add_draft(compiler, OP_OR, operands, 0)->instruction.target = statement->index;
+        Draft *draft = is_constant(term) ? NULL : draft_of(compiler, term);
+        if (!draft || draft->instruction.target != NO_REGISTER)
+            draft = add_draft(compiler, OP_OR, (Term *[3]){term}, 0);
+        draft->instruction.target = statement->index;
     } else {
-        add_draft(compiler, statement->opcode, (Term *[3]){statement->term}, statement->index);
+        add_draft(compiler, statement->opcode, (Term *[3]){term}, statement->index);
+    }
+}
+
+/* Ranges of columns are the cheapest filters. No filter may pass a check, and hide its error. */
+static void add_statements(Compiler *compiler, List *statements) {
+    List *postponed = NIL;
+    ListCell *cell, *filter;
+
+    foreach (cell, statements) {
+        Statement *statement = lfirst(cell);
+        if (statement->opcode == OP_FILTER) {
+            postponed = lappend(postponed, statement);
+            continue;
+        }
+        if (statement->opcode != OP_FILTER_RANGE) {
+            foreach (filter, postponed)
+                add_statement(compiler, lfirst(filter));
+            postponed = NIL;
+        }
+        add_statement(compiler, statement);
     }
 }
 
@@ -124,7 +161,7 @@ static uint32 assign_registers(Compiler *compiler, uint32 reserved) {
                 instruction->operands[operand] =
                     ((Draft *)list_nth(compiler->drafts, (int)instruction->operands[operand]))
                         ->instruction.target;
-        if (draft->last_use == 0)
+        if (draft->last_use == 0 || instruction->target != NO_REGISTER)
             continue;
         while (chosen < count && busy_until[chosen] > draft->number)
             chosen++;
@@ -141,12 +178,25 @@ static Part table_contents(const TermTable *table) {
     return (Part){(void *)table->contents, table_contents_size(table->kind, table->count)};
 }
 
+/* The engine keeps what it works out for a dictionary, in places that are used in turn. */
+static TableSpec specify_table(Translator *translator, const TermTable *table, size_t offset) {
+    TableSpec spec = {table->kind, table->count, table->column, .offset = offset};
+
+    if (table->kind == TABLE_OF_ENTRIES)
+        return spec;
+    for (; spec.kept_at < KEPT_LOOKUP_TABLES; spec.kept_at++)
+        if ((spec.is_kept = translator->kept_tables[spec.kept_at] == table))
+            return spec;
+    spec.kept_at = translator->kept_table_count++ % KEPT_LOOKUP_TABLES;
+    translator->kept_tables[spec.kept_at] = table;
+    return spec;
+}
+
 Part compile_stage(Translator *translator, const Stage *stage, StageHeader header) {
     Compiler compiler = {translator};
     ListCell *cell;
 
-    foreach (cell, stage->statements)
-        add_statement(&compiler, lfirst(cell));
+    add_statements(&compiler, stage->statements);
     header.registers =
         assign_registers(&compiler, header.sink.kind == SINK_HASH ? header.sink.key_words : 0);
     header.length = list_length(compiler.drafts);
@@ -166,8 +216,8 @@ Part compile_stage(Translator *translator, const Stage *stage, StageHeader heade
     foreach (cell, compiler.tables) {
         const TermTable *table = lfirst(cell);
         Part contents = table_contents(table);
-        next = mempcpy(next, &(TableSpec){table->kind, table->count, table->column, offset},
-                       sizeof(TableSpec));
+        TableSpec spec = specify_table(translator, table, offset);
+        next = mempcpy(next, &spec, sizeof spec);
         memcpy(message + offset, contents.data, contents.size);
         offset += round_up(contents.size, 8);
     }

@@ -29,13 +29,16 @@ struct Labels {
     List *entries; /* by number: a varlena of the label's bytes */
 };
 
-/* The bytes by which a dictionary knows the value. */
 static Part entry_of(const Datum *value, int16 length) {
     if (length > 0)
         return (Part){length <= (int)sizeof *value ? (void *)value : DatumGetPointer(*value),
                       length};
     struct varlena *whole = PG_DETOAST_DATUM_PACKED(*value);
     return (Part){VARDATA_ANY(whole), VARSIZE_ANY_EXHDR(whole)};
+}
+
+Part dictionary_entry(const Datum *value, Oid type) {
+    return entry_of(value, get_typlen(type));
 }
 
 static Datum label_value(const Translator *translator, uint32 number, int16 length) {
@@ -49,7 +52,7 @@ static Datum label_value(const Translator *translator, uint32 number, int16 leng
 }
 
 uint32 label_of(Translator *translator, Datum value, Oid type) {
-    Part entry = entry_of(&value, get_typlen(type));
+    Part entry = dictionary_entry(&value, type);
     bool is_known;
 
     if (!translator->labels) {

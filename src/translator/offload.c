@@ -117,10 +117,13 @@ static void find_locations(Translator *translator, const Offload *offload, Offlo
     if (settings.offload == OFFLOAD_AUTO)
         translator->stage.max_rows =
             Max(translator->stage.rows / MAX_FETCHED_SHARE, MIN_FETCH_LIMIT);
-    Answer answer = stage_fetch(translator, translator->stage, terms, 1, offload->estimate.rows);
+    Answer answer = stage_fetch(translator, translator->stage, terms, is_constant(score),
+                                offload->estimate.rows);
 
-    if (!is_constant(score))
+    if (!is_constant(score)) {
         answer.count = keep_best_scored(answer.words, answer.count, offload->limit);
+        sort_answer(answer, 1, 1);
+    }
     result->rows = (GroupRows){answer.count, answer.words, 1};
 }
 
@@ -139,6 +142,7 @@ static void translate_or_escape(Translator *translator, const Offload *offload,
         translator->stage.rows = rows;
         keep_rows(translator, is_true(condition));
     }
+    translator->tested_columns = bms_copy(translator->evaluated_columns);
     (offload->is_grouped ? run_grouped : find_locations)(translator, offload, result);
 }
 
@@ -173,6 +177,7 @@ const char *offload_check(const Offload *offload, Relation relation, OffloadNeed
     bool is_taken = translate_offload(&translator, offload, &unused);
     needs->candidate_count = translator.candidate_count;
     needs->evaluated_columns = translator.evaluated_columns;
+    needs->tested_columns = translator.tested_columns;
     return is_taken ? NULL : translator.reason;
 }
 

@@ -3,6 +3,7 @@
 
 #include "src/client/stats.h"
 #include "src/translator/aggregates.h"
+#include "src/translator/best_rows.h"
 
 typedef struct Offload {
     Oid relation;
@@ -25,6 +26,7 @@ typedef struct OffloadNeeds {
     int column_count;
     int64 candidate_count;        /* in its IN lists */
     Bitmapset *evaluated_columns; /* by index: PostgreSQL goes through their dictionaries */
+    Bitmapset *tested_columns;    /* those that it goes through for the conditions */
 } OffloadNeeds;
 
 /* Returns NULL, or why this cannot be offloaded. */
@@ -53,4 +55,5 @@ Datum output_datum(const OffloadResult *result, int column, uint64 group, bool *
 
 /* having.c */
 
-void drop_unwanted_groups(Translator *translator, const Offload *offload, const Output *outputs);
+void drop_unwanted_groups(Translator *translator, const Offload *offload, const Grouping *grouping,
+                          const Output *outputs);

@@ -10,9 +10,6 @@
 #include "src/compat.h"
 #include "src/translator/text.h"
 
-/* Fewer values than this are not worth the passes. */
-#define MIN_SLICED_CODES 1000
-
 static bool read_slice(const FuncExpr *call, TextFunction *function) {
     Datum fixed[2] = {0};
     ListCell *cell;
@@ -61,15 +58,31 @@ static bool sees_whole_text(Node *node, void *found) {
 }
 
 bool reduce_to_slices(Translator *translator, Expr *expr, Value *column) {
-    uint32 size = translator->facts[column->dictionary].dictionary_size;
     FuncExpr *slice = NULL;
 
     if (!knows_characters() || sees_whole_text((Node *)expr, &slice) || !slice ||
-        (translator->scan && size < MIN_SLICED_CODES))
+        !is_worth_mapping(translator, column))
         return false;
 
     TextFunction *function = make_text_function(TEXT_SLICE);
     read_slice(slice, function);
     column->term = map_dictionary(translator, column, function, column->term->high);
+    return true;
+}
+
+bool translate_stand_in(Translator *translator, Expr *expr, Value *value) {
+    TextFunction *function = make_text_function(TEXT_SLICE);
+    TextOperand operand = read_text_operand(expr);
+
+    if (!knows_characters() || !IsA(expr, FuncExpr) ||
+        !(operand.column || read_slice((FuncExpr *)expr, function)))
+        return false;
+    *value = translate_expr(translator, linitial(((FuncExpr *)expr)->args));
+    if (!is_worth_mapping(translator, value) ||
+        (operand.column && !folds_in_kernels(translator, operand, false)))
+        return false;
+    if ((function->ignores_case = operand.column != NULL))
+        function->taken_units = ALL_UNITS;
+    value->term = map_dictionary(translator, value, function, value->term->high);
     return true;
 }

@@ -52,12 +52,10 @@ Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *si
     if (!translator->scan)
         return (Answer){0};
 
-    StageHeader header = {translator->scan->id,
-                          .input_words = stage->input_words,
-                          .sink = *sink,
-                          .max_rows = stage->max_rows,
-                          .keeps_groups = keeps_groups,
-                          .sampling = stage->sampling};
+    StageHeader header = {
+        translator->scan->id,        .input_words = stage->input_words, .sink = *sink,
+        .max_rows = stage->max_rows, .keeps_groups = keeps_groups,      .kept_at = stage->kept_at,
+        .sampling = stage->sampling};
     Part message = compile_stage(translator, stage, header);
     require_done(translator, transfer_message(REQUEST_STAGES, translator->place, message, &answer));
     pfree(message.data);
@@ -66,17 +64,23 @@ Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *si
         decline(translator, "a row raises an error, or has a value that the kernels cannot hold");
     if (stage->max_rows > 0 && status.count > stage->max_rows)
         decline(translator, "so many rows pass that reading them all is faster");
-    return (Answer){sink->kind == SINK_DENSE ? sink->slots : status.count,
-                    (uint64 *)((char *)answer.data + sizeof status)};
+    return (Answer){sink->kind == SINK_ROWS ? status.count : sink->slots,
+                    (uint64 *)((char *)answer.data + sizeof status), status.is_full};
 }
 
 static int compare_rows(const void *a, const void *b, void *sort_count) {
     const int64 *first = a, *second = b;
 
+    CHECK_FOR_INTERRUPTS();
     for (int word = 0; word < *(int *)sort_count; word++)
         if (first[word] != second[word])
             return first[word] < second[word] ? -1 : 1;
     return 0;
+}
+
+void sort_answer(Answer answer, int words, int sort_count) {
+    if (answer.count > 1 && sort_count > 0)
+        qsort_arg(answer.words, answer.count, words * sizeof(uint64), compare_rows, &sort_count);
 }
 
 Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
@@ -91,9 +95,8 @@ Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_co
         stage_add(&stage, OP_WRITE, lfirst(cell), foreach_current_index(cell));
 
     Answer answer = stage_run(translator, &stage, &sink, false);
-    if (answer.count > 1 && answer.count < MIN_ROWS_SORTED_IN_ENGINE)
-        qsort_arg(answer.words, answer.count, sink.words * sizeof(uint64), compare_rows,
-                  &sort_count);
+    if (answer.count < MIN_ROWS_SORTED_IN_ENGINE)
+        sort_answer(answer, (int)sink.words, sort_count);
     return answer;
 }
 
@@ -129,22 +132,24 @@ Term *checked(Translator *translator, int opcode, Term *a, Term *b) {
                        (int64)Max(Min(high, INT64_MAX), INT64_MIN));
 }
 
-static void filter_column(Translator *translator, int column, KeyRange range) {
+static void filter_column(Translator *translator, int column, KeyRange range, bool is_outside) {
     Stage *stage = &translator->stage;
     Statement *last = stage->statements ? llast(stage->statements) : NULL;
     Value *value = &translator->column_values[column];
 
     /* One test serves both ends of a range. Copies of the stage share the old statement. */
-    if (last && last->opcode == OP_FILTER_RANGE && last->index == column) {
+    if (last && last->opcode == OP_FILTER_RANGE && last->index == column && !last->is_outside &&
+        !is_outside) {
         range = (KeyRange){Max(range.low, last->range.low), Min(range.high, last->range.high)};
         stage->statements = list_delete_last(stage->statements);
     }
     stage_add(stage, OP_FILTER_RANGE, NULL, column);
-    ((Statement *)llast(stage->statements))->range = range;
+    *(Statement *)llast(stage->statements) =
+        (Statement){OP_FILTER_RANGE, NULL, column, range, is_outside};
 
     if (value->term) {
         value->null = constant(false);
-        if (value->term->opcode == OP_LOAD)
+        if (value->term->opcode == OP_LOAD && !is_outside)
             value->term = term_assume(value->term, range.low, range.high);
     }
 }
@@ -154,23 +159,30 @@ static bool is_unscaled_column(const Term *term) {
 }
 
 void keep_rows(Translator *translator, Term *condition) {
-    Term *const *operands = condition->operands;
+    bool is_negated = is_negation(condition);
+    Term *test = is_negated ? condition->operands[0] : condition, *const *operands = test->operands;
 
+    /* A condition cannot rest on what a NULL's slot holds, so one on a column drops the NULLs too.
+     */
     if (is_always(condition, true))
         return;
     if (is_constant(condition)) {
         translator->stage.rows = 0;
         stage_add(&translator->stage, OP_FILTER, condition, 0);
-    } else if (condition->opcode == OP_AND && !is_constant(operands[1]) && !stack_is_too_deep()) {
+    } else if (!is_negated && test->opcode == OP_AND && !is_constant(operands[1]) &&
+               !stack_is_too_deep()) {
         keep_rows(translator, operands[0]);
         keep_rows(translator, operands[1]);
-    } else if (condition->opcode == OP_IN_RANGE && is_unscaled_column(operands[0])) {
-        /* A condition cannot rest on what a NULL's slot holds, so it must drop the NULLs too. */
+    } else if (test->opcode == OP_IN_RANGE && is_unscaled_column(operands[0])) {
         filter_column(translator, operands[0]->index,
-                      (KeyRange){operands[1]->low, operands[2]->low});
-    } else if (condition->opcode == OP_XOR && operands[0]->opcode == OP_LOAD_NULL) {
-        filter_column(translator, operands[0]->index, (KeyRange){INT64_MIN, INT64_MAX});
+                      (KeyRange){operands[1]->low, operands[2]->low}, is_negated);
+    } else if (is_unscaled_column(test)) {
+        filter_column(translator, test->index, (KeyRange){!is_negated, !is_negated}, false);
+    } else if (is_negated && test->opcode == OP_LOAD_NULL) {
+        filter_column(translator, test->index, (KeyRange){INT64_MIN, INT64_MAX}, false);
     } else {
-        stage_add(&translator->stage, OP_FILTER, condition, 0);
+        bool is_nonzero = is_negated && test->opcode == OP_IN_RANGE && is_always(operands[1], 0) &&
+                          is_always(operands[2], 0);
+        stage_add(&translator->stage, OP_FILTER, is_nonzero ? operands[0] : condition, 0);
     }
 }

@@ -182,6 +182,11 @@ static void find_bounds(Term *term) {
     }
 }
 
+bool is_negation(const Term *term) {
+    return !is_constant(term) && term->opcode == OP_XOR && is_always(term->operands[1], 1) &&
+           is_truth_value(term->operands[0]);
+}
+
 /* Something simpler with the same value, or NULL. */
 static Term *simplify(int opcode, Term *a, Term *b, Term *c) {
     switch (opcode) {
@@ -209,10 +214,20 @@ static Term *simplify(int opcode, Term *a, Term *b, Term *c) {
     case OP_SELECT:
         if (is_constant(a))
             return a->low ? b : c;
+        if (is_negation(a))
+            return choose(a->operands[0], c, b);
         return is_always(b, 1) && is_always(c, 0) ? a : NULL;
     default:
         return NULL;
     }
+}
+
+bool is_offset(const Term *term, int64 *offset) {
+    if (is_constant(term) || (term->opcode != OP_ADD && term->opcode != OP_SUBTRACT) ||
+        !is_constant(term->operands[1]))
+        return false;
+    *offset = apply_operation(term->opcode, 0, term->operands[1]->low, 0);
+    return true;
 }
 
 bool is_commutative(int opcode) {
@@ -232,7 +247,11 @@ Term *term_apply(int opcode, Term *a, Term *b, Term *c) {
     if (simpler)
         return simpler;
     Term term = {opcode, {a, b, c}};
+    int64 inner, outer;
     find_bounds(&term);
+    if (is_offset(&term, &outer) && is_offset(a, &inner))
+        return term_assume(with_constant(OP_ADD, a->operands[0], WRAPPING(inner, +, outer)),
+                           term.low, term.high);
     return make_term(term);
 }
 

@@ -57,6 +57,9 @@ Term *term_assume(Term *term, int64 low, int64 high);
 
 bool terms_equal(Term *a, Term *b);
 bool is_commutative(int opcode);
+bool is_negation(const Term *term);
+/* Whether it is its first operand plus a constant, with wrapping. */
+bool is_offset(const Term *term, int64 *offset);
 
 /* The bounds of a sum, difference or product if it did not wrap. */
 void exact_bounds(int opcode, const Term *a, const Term *b, __int128 *low, __int128 *high);

@@ -53,6 +53,16 @@ static int compare_ranges(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+static Term *in_small_set(Term *term, const KeyRange *ranges, int count) {
+    uint64 bits = 0;
+
+    for (const KeyRange *range = ranges; range < ranges + count; range++)
+        if (range->low <= term->high && range->high >= term->low)
+            bits |= low_bits(Min(range->high, term->high) - term->low + 1) &
+                    ~low_bits(Max(range->low, term->low) - term->low);
+    return with_constant(OP_BIT_OF, with_constant(OP_SUBTRACT, term, term->low), (int64)bits);
+}
+
 static Term *in_any_range(Term *term, KeyRange *ranges, int count) {
     int64 *edges = palloc(sizeof *edges * 2 * count);
     int merged = 0, edge_count = 0;
@@ -65,6 +75,8 @@ static Term *in_any_range(Term *term, KeyRange *ranges, int count) {
         else
             ranges[merged++] = ranges[next];
 
+    if (merged > 1 && (uint64)term->high - (uint64)term->low < 64)
+        return in_small_set(term, ranges, merged);
     for (int range = 0; range < merged; range++) {
         if (merged < MIN_SEARCHED_RANGES)
             any = either(any, in_range(term, ranges[range].low, ranges[range].high));

@@ -1,4 +1,4 @@
-/* What the kernels do with a dictionary themselves, however large: equality, LIKE and length. */
+/* Which calls the kernels run on a dictionary themselves, however large it is. */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
@@ -7,14 +7,12 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
 
 #include "src/compat.h"
 #include "src/translator/text.h"
 
-bool is_deterministic(Oid collation) {
-    return OidIsValid(collation) && get_collation_isdeterministic(collation);
-}
+/* PostgreSQL goes through fewer values than this in the time of a pass. */
+#define MIN_MAPPED_CODES 1000
 
 bool knows_characters(void) {
     return GetDatabaseEncoding() == PG_UTF8 || pg_database_encoding_max_length() == 1;
@@ -26,7 +24,7 @@ static int32 base_typmod(Expr *expr) {
     return typmod;
 }
 
-static bool has_plain_equality(Expr *expr, Oid collation) {
+bool has_plain_equality(Expr *expr, Oid collation) {
     Oid type = getBaseType(exprType((Node *)expr));
 
     /* Blanks at the end of a char do not count, but with a length they are always the same. Arrays
@@ -47,6 +45,31 @@ Var *as_dictionary_column(Expr *expr) {
     return IsA(expr, Var) && type_encoding(((Var *)expr)->vartype) == ENCODING_DICTIONARY
                ? (Var *)expr
                : NULL;
+}
+
+TextOperand read_text_operand(Expr *expr) {
+    const FuncExpr *call = (FuncExpr *)expr;
+
+    if (!IsA(expr, FuncExpr) || (call->funcid != F_LOWER_TEXT && call->funcid != F_UPPER_TEXT))
+        return (TextOperand){as_dictionary_column(expr)};
+    return (TextOperand){as_dictionary_column(linitial(call->args)),
+                         call->funcid == F_LOWER_TEXT ? CASE_LOWERED : CASE_RAISED,
+                         call->inputcollid};
+}
+
+bool folds_in_kernels(Translator *translator, TextOperand operand, bool only_ascii_matters) {
+    const ColumnFacts *facts =
+        &translator->facts[column_index(translator, operand.column->varattno)];
+
+    return operand.folding == CASE_KEPT ||
+           collation_folds_like_ascii(operand.collation, operand.folding, facts->alphabet,
+                                      only_ascii_matters);
+}
+
+/* The planner has no dictionary, and must be ready for a large one. Labels have no entries. */
+bool is_worth_mapping(const Translator *translator, const Value *value) {
+    uint32 size = translator->facts[value->dictionary].dictionary_size;
+    return !translator->scan || (size >= MIN_MAPPED_CODES && value->term->high < size);
 }
 
 /* Pads a char as the column's are. One that is too long only loses its blanks, and equals none. */
@@ -84,48 +107,6 @@ Term *map_dictionary(Translator *translator, const Value *column, const TextFunc
                             : constant(0);
 }
 
-static void add_step(TextFunction *function, int byte, bool folds) {
-    uint64 step = (uint64)1 << ++function->steps;
-    bool is_utf8 = function->is_utf8;
-
-    if (byte >= 0) {
-        function->reached_by[folds ? pg_ascii_tolower(byte) : byte] |= step;
-        function->reached_by[folds ? pg_ascii_toupper(byte) : byte] |= step;
-        return;
-    }
-    for (byte = 0; byte <= PG_UINT8_MAX; byte++)
-        function->reached_by[byte] |= is_utf8 && is_trailing_byte(byte) ? 0 : step;
-    function->stay_on_trailing |= is_utf8 ? step : 0;
-}
-
-/* Returns false for a pattern that is too long, or that may raise an error. */
-static bool read_pattern(TextFunction *function, const text *pattern, bool is_prefix, bool folds) {
-    const uint8 *next = (const uint8 *)VARDATA_ANY(pattern),
-                *end = next + VARSIZE_ANY_EXHDR(pattern);
-    uint8 literal[MAX_PATTERN_STEPS];
-    uint32 length = 0;
-
-    while (next < end) {
-        bool is_escaped = !is_prefix && *next == '\\';
-        if ((is_escaped && ++next == end) || function->steps == MAX_PATTERN_STEPS)
-            return false;
-        uint8 byte = *next++;
-        bool is_literal = is_prefix || is_escaped || (byte != '%' && byte != '_');
-
-        if (is_literal || byte == '_')
-            add_step(function, is_literal ? byte : -1, folds);
-        else
-            function->stay_on_any |= (uint64)1 << function->steps;
-        literal[length] = byte;
-        length = is_literal && !folds ? length + 1 : 0;
-        if (length > function->literal_length)
-            memcpy(function->literal, literal, function->literal_length = length);
-    }
-    function->stay_on_any |= (uint64)is_prefix << function->steps;
-    function->stay_on_trailing |= function->stay_on_any;
-    return true;
-}
-
 TextFunction *make_text_function(TextFunctionKind kind) {
     TextFunction *function = palloc0(sizeof *function);
     function->kind = kind;
@@ -133,32 +114,14 @@ TextFunction *make_text_function(TextFunctionKind kind) {
     return function;
 }
 
-static bool translate_like(Translator *translator, Var *var, Expr *pattern, Oid function_oid,
-                           Oid collation, bool folds, Value *result) {
-    TextFunction *function = make_text_function(TEXT_LIKE);
-    bool is_null;
-
-    if (!is_deterministic(collation) || (folds && !collation_has_c_ctype(collation)))
-        return false;
-
-    Datum source = evaluate_now(translator, pattern, &is_null);
-    if (!is_null &&
-        !read_pattern(function, DatumGetTextPP(source), function_oid == F_STARTS_WITH, folds))
-        return false;
-
-    Value column = translate_expr(translator, (Expr *)var);
-    *result = plain_value(BOOLOID, is_null ? constant(false)
-                                           : map_dictionary(translator, &column, function, 1));
-    result->null = either(column.null, constant(is_null));
-    return true;
-}
-
 static Value translate_length(Translator *translator, Var *var, bool counts_characters) {
     Value column = translate_expr(translator, (Expr *)var);
     Value length = plain_value(
         INT4OID,
         map_dictionary(translator, &column,
-                       make_text_function(counts_characters && GetDatabaseEncoding() == PG_UTF8
+                       make_text_function(counts_characters && GetDatabaseEncoding() == PG_UTF8 &&
+                                                  translator->facts[column.dictionary].alphabet !=
+                                                      ALPHABET_ASCII
                                               ? TEXT_CHARACTERS
                                               : TEXT_BYTES),
                        PG_INT32_MAX / 2));
@@ -166,13 +129,25 @@ static Value translate_length(Translator *translator, Var *var, bool counts_char
     return length;
 }
 
+/* clang-format off */
+static bool is_negated(Oid function) {
+    switch (function) {
+    case F_TEXTNE: case F_BPCHARNE: case F_UUID_NE: case F_ENUM_NE:
+    case F_TEXTNLIKE: case F_BPCHARNLIKE: case F_TEXTICNLIKE: case F_BPCHARICNLIKE:
+        return true;
+    default:
+        return false;
+    }
+}
+/* clang-format on */
+
 static bool translate_equality(Translator *translator, Expr *call, Var *var, Oid function,
-                               Oid collation, bool is_negated, Expr *other, Value *result) {
+                               Oid collation, Expr *other, Value *result) {
     bool is_of_chars = function == F_BPCHAREQ || function == F_BPCHARNE;
     bool is_list = IsA(call, ScalarArrayOpExpr);
 
     /* The only lists that are of use are IN and NOT IN. */
-    if ((is_list && ((ScalarArrayOpExpr *)call)->useOr == is_negated) ||
+    if ((is_list && ((ScalarArrayOpExpr *)call)->useOr == is_negated(function)) ||
         is_of_chars != (getBaseType(var->vartype) == BPCHAROID) ||
         !has_plain_equality((Expr *)var, collation))
         return false;
@@ -180,64 +155,58 @@ static bool translate_equality(Translator *translator, Expr *call, Var *var, Oid
     return true;
 }
 
+/* clang-format off */
+/* Gives the result before any negation. */
 static bool translate_in_kernels(Translator *translator, Expr *call, Value *result) {
     List *args;
     Oid function = called_function(call, &args), collation = exprInputCollation((Node *)call);
-    Var *var = args ? as_dictionary_column(linitial(args)) : NULL;
+    TextOperand text = args ? read_text_operand(linitial(args)) : (TextOperand){0};
     Expr *other = list_length(args) == 2 ? lsecond(args) : NULL;
-    bool is_negated = function == F_TEXTNE || function == F_BPCHARNE || function == F_UUID_NE ||
-                      function == F_ENUM_NE || function == F_TEXTNLIKE ||
-                      function == F_BPCHARNLIKE || function == F_TEXTICNLIKE ||
-                      function == F_BPCHARICNLIKE;
+    bool is_plain = text.folding == CASE_KEPT, is_list = IsA(call, ScalarArrayOpExpr);
+    PatternKind kind;
 
-    bool is_done = false, folds = false;
-
-    if (!var || translator->stage.input_words > 0 || (other && !is_column_free(other)))
+    if (!text.column || translator->stage.input_words > 0 || (other && !is_column_free(other)))
         return false;
     switch (function) {
-    case F_TEXTEQ:
-    case F_TEXTNE:
-    case F_BPCHAREQ:
-    case F_BPCHARNE:
-    case F_UUID_EQ:
-    case F_UUID_NE:
-    case F_ENUM_EQ:
-    case F_ENUM_NE:
-        is_done = translate_equality(translator, call, var, function, collation, is_negated, other,
-                                     result);
+    case F_TEXTEQ: case F_TEXTNE: case F_BPCHAREQ: case F_BPCHARNE:
+    case F_UUID_EQ: case F_UUID_NE: case F_ENUM_EQ: case F_ENUM_NE:
+        if (is_plain)
+            return translate_equality(translator, call, text.column, function, collation, other, result);
+        kind = PATTERN_WHOLE;
         break;
-    case F_TEXTICLIKE:
-    case F_TEXTICNLIKE:
-    case F_BPCHARICLIKE:
-    case F_BPCHARICNLIKE:
-        folds = true;
+    case F_TEXTICLIKE: case F_TEXTICNLIKE: case F_BPCHARICLIKE: case F_BPCHARICNLIKE:
+        if (!is_plain)
+            return false;
+        text = (TextOperand){text.column, CASE_IGNORED, collation};
         /* FALLTHROUGH */
-    case F_TEXTLIKE:
-    case F_TEXTNLIKE:
-    case F_BPCHARLIKE:
-    case F_BPCHARNLIKE:
+    case F_TEXTLIKE: case F_TEXTNLIKE: case F_BPCHARLIKE: case F_BPCHARNLIKE:
+        kind = PATTERN_LIKE;
+        break;
     case F_STARTS_WITH:
-        is_done = knows_characters() && !IsA(call, ScalarArrayOpExpr) &&
-                  translate_like(translator, var, other, function, collation, folds, result);
+        kind = PATTERN_PREFIX;
         break;
-    case F_LENGTH_TEXT:
-    case F_CHAR_LENGTH_TEXT:
-    case F_OCTET_LENGTH_TEXT:
-        if ((is_done = knows_characters()))
-            *result = translate_length(translator, var, function != F_OCTET_LENGTH_TEXT);
-        break;
+    case F_LENGTH_TEXT: case F_CHAR_LENGTH_TEXT: case F_OCTET_LENGTH_TEXT:
+        if (is_plain && knows_characters())
+            *result = translate_length(translator, text.column, function != F_OCTET_LENGTH_TEXT);
+        return is_plain && knows_characters();
     default:
-        break;
+        return is_plain && !is_list &&
+               translate_ordering(translator, linitial(args), function, collation, other, result);
     }
-    if (is_done && is_negated)
-        result->term = negation(result->term);
-    return is_done;
+    return !is_list && is_deterministic(collation) && translate_pattern(translator, text, kind, other, result);
 }
+/* clang-format on */
 
 Value translate_text_call(Translator *translator, Expr *call) {
     Value result;
-    bool is_done =
-        translate_in_kernels(translator, call, &result) ||
-        (IsA(call, FuncExpr) && translate_own_function(translator, (FuncExpr *)call, &result));
-    return is_done ? result : evaluate_by_dictionary(translator, call);
+    List *args;
+
+    if (translate_in_kernels(translator, call, &result)) {
+        if (is_negated(called_function(call, &args)))
+            result.term = negation(result.term);
+        return result;
+    }
+    return IsA(call, FuncExpr) && translate_own_function(translator, (FuncExpr *)call, &result)
+               ? result
+               : evaluate_by_dictionary(translator, call);
 }

@@ -33,15 +33,18 @@ typedef struct Statement {
     int opcode;
     Term *term;
     int index;
-    KeyRange range; /* of OP_FILTER_RANGE */
+    KeyRange range; /* of OP_FILTER_RANGE, like the next */
+    bool is_outside;
 } Statement;
 
 typedef struct Stage {
     List *statements;
     uint32 input_words; /* 0 if it reads the table */
     uint64 rows;        /* at most; 0 once a condition is known to be false */
-    int sampling;       /* as in StageHeader, like the next */
+    int sampling;       /* as in StageHeader, like the next two */
     uint32 max_rows;
+    bool kept_at;
+    bool is_shuffled; /* its first rows are a fair sample */
 } Stage;
 
 typedef struct Labels Labels;
@@ -62,7 +65,9 @@ typedef struct Translator {
     int node_count, depth;
     int64 candidate_count; /* in the lists of IN and ANY */
     Labels *labels;
-    Bitmapset *evaluated_columns; /* whose dictionaries PostgreSQL goes through */
+    Bitmapset *evaluated_columns, *tested_columns; /* as in OffloadNeeds */
+    const TermTable *kept_tables[KEPT_LOOKUP_TABLES];
+    int kept_table_count; /* ever */
 
     jmp_buf *escape;
     Status status;      /* after an escape: the engine's, or STATUS_DONE if it was not the cause */
@@ -137,9 +142,10 @@ Term *checked(Translator *translator, int opcode, Term *a, Term *b);
 typedef struct Answer {
     uint64 count;
     uint64 *words;
+    bool is_full; /* a hash table was, and the stage has failed */
 } Answer;
 
-/* A key word of a hash sink: a pure statement whose result goes to register `index`. */
+/* A key word of a hash sink, never 0: a pure statement whose result goes to register `index`. */
 #define OP_KEY_WORD OPCODE_COUNT
 
 void stage_add(Stage *stage, int opcode, Term *term, int index);
@@ -147,7 +153,9 @@ Stage stage_copy(const Stage *stage);
 /* The answer has no words if the engine keeps the groups, nor in the planner. */
 Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *sink,
                  bool keeps_groups);
-/* The terms' values on the stage's rows, sorted by the first `sort_count`. */
+/* Sorts rows of `words` words by the first `sort_count`. */
+void sort_answer(Answer answer, int words, int sort_count);
+/* The terms' values on the stage's rows, sorted likewise. */
 Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
                    double expected_rows);
 

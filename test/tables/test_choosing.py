@@ -175,3 +175,15 @@ def test_warning_when_the_library_is_not_preloaded(start_cluster: StartCluster) 
         assert "preload_libraries" in notices_of(conn, "SELECT gpu_cache_table('accounts')")
         conn.execute("SET gpuagg.offload = always")
         assert check(conn).heap == 0
+
+
+def test_blocks_allocated_ahead(conn: Connection, connect: Connect) -> None:
+    """Each of two loaders leaves unused blocks, and only the last one's are at the end."""
+    conn.execute("CREATE TABLE t (a int, b text) WITH (autovacuum_enabled = off)")
+    rows = "".join(f"{row}\t{'x' * 500}\n" for row in range(9000))
+    with conn.cursor().copy("COPY t FROM STDIN") as first:
+        first.write(rows)
+        with connect().cursor().copy("COPY t FROM STDIN") as second:
+            second.write(rows)
+    assert not notices_of(conn, "SELECT gpu_cache_table('t')")
+    assert blocks_read(conn, "SELECT sum(a) FROM t").heap == 0

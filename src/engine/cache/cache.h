@@ -17,6 +17,7 @@
 
 #include "src/engine/cache/dictionary.h"
 #include "src/engine/scan.h"
+#include "src/stage_protocol.h"
 
 typedef struct Table Table;
 
@@ -127,7 +128,7 @@ struct Scan {
     uint64_t *stamps; /* by map page */
     Table *table;     /* NULL if the columns are its own */
     Version *versions[SCAN_MAX_SOURCES];
-    Buffer *kept;
+    Buffer *kept[KEPT_BUFFERS];
 
     /* The split. Without `served`, the version is served whole or not at all. */
     uint64_t *served;

@@ -72,8 +72,9 @@ static void scan_release(Scan *scan) {
         scan->table->scan_count--;
         table_release(scan->table);
     }
-    if (scan->kept)
-        store_release(scan->kept, NULL);
+    for (int index = 0; index < KEPT_BUFFERS; index++)
+        if (scan->kept[index])
+            store_release(scan->kept[index], NULL);
     free(scan->heap_segments);
     free(scan->stamps);
     free(scan->served);
@@ -132,8 +133,8 @@ int scan_column_count(const Scan *scan) {
     return (int)scan->open.column_count;
 }
 
-Buffer **scan_kept_buffer(Scan *scan) {
-    return &scan->kept;
+Buffer **scan_kept_buffers(Scan *scan) {
+    return scan->kept;
 }
 
 Dictionary *scan_column_dictionary(Session *session, const Scan *scan, uint32_t column) {

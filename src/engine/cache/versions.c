@@ -87,6 +87,7 @@ void merge_facts(ChunkHeader *merged, ChunkHeader other) {
     rescale(more, scale);
     all->has_nulls |= more->has_nulls;
     all->is_unfit |= more->is_unfit;
+    all->alphabet = GREATER(all->alphabet, more->alphabet);
     if (other.has_values) {
         all->min = merged->has_values ? LESSER(all->min, more->min) : more->min;
         all->max = merged->has_values ? GREATER(all->max, more->max) : more->max;

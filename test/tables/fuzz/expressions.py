@@ -159,6 +159,9 @@ class Expressions:
         operator = rng.choice(["LIKE", "LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE"])
         if "ILIKE" in operator:
             pattern = pattern.swapcase()
+        elif rng.random() < 0.3:
+            function = rng.choice(["lower", "upper"])
+            left, pattern = f"{function}({left})", getattr(pattern, function)()
         return f"({left} {operator} {quote(pattern)})"
 
     def _leaf(self, base_type: str) -> str:

@@ -95,6 +95,8 @@ def random_query(make: Expressions) -> Query:
     chance = rng.random()
     if chance > 0.9 and make.wide:
         return _ranked_groups(make, where)
+    if chance > 0.84 and make.wide:
+        return _best_rows(make, where)
     if chance < 0.17:
         values = ["id", *_values(make, rng.randint(0, 3))]
         query = Query("rows", values, where=where or [make.condition(make.depth())])
@@ -172,6 +174,16 @@ def _ranked_groups(make: Expressions, where: list[str]) -> Query:
     order = [(at, rng.choice(DIRECTIONS)) for at in [*range(2, len(totals) + 2), 1]]
     limit = f"LIMIT {rng.choice([1, 3, 3, 10, 100, 'ALL'])}"
     return Query("groups", [key], totals, where, having, order, limit)
+
+
+def _best_rows(make: Expressions, where: list[str]) -> Query:
+    """Return the first rows or groups by plain columns, whose ties call for the later ones."""
+    rng = make.rng
+    types = [make.some_type(rng.choice([None, STRINGS])) for _ in range(rng.randint(1, 3))]
+    values = [*dict.fromkeys([*(make.of(base_type, 0) for base_type in types), "id"])]
+    order = [(at, rng.choice(DIRECTIONS)) for at in range(1, len(values) + 1)]
+    limit = f"LIMIT {rng.choice([1, 3, 10, 100])}"
+    return Query(rng.choice(["rows", "groups"]), values, where=where[:1], order=order, limit=limit)
 
 
 def _having(make: Expressions) -> str:

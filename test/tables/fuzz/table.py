@@ -100,7 +100,7 @@ def random_table(rng: Random, largest: int) -> Table:
     else:
         rows = rng.choice([0, 1, 2, 33, 64, 100, 100, 257, 300, 300, 500, 700, 1025, 1500, 4100])
     # One a table, since an expression over two collations is an error.
-    collation = rng.choice(['"C"', "english", "english", "turkish"])
+    collation = rng.choice(['"C"', '"C.utf8"', "english", "turkish"])
     types = ["int4", "numeric", "text", *rng.sample(sorted(DECLARATIONS), rng.randint(3, 9))]
     rng.shuffle(types)
     columns = [random_column(rng, f"c{i}", t, rows, collation) for i, t in enumerate(types)]

@@ -1,0 +1,49 @@
+"""Only the winners leave the engine, and PostgreSQL does not go through a large dictionary."""
+
+import pytest
+
+from support import Connection
+from tables.observe import explain, offloaded_node, offloaded_nodes
+
+ROWS = 30_000
+
+
+@pytest.fixture
+def pages(conn: Connection, each_engine: str) -> None:
+    conn.execute(f"""
+        CREATE TABLE pages AS
+        SELECT g AS id, g % 2 AS kind, 'https://www.example.org/Page/' || md5(g::text) AS url,
+               md5(g::text) COLLATE "en-x-icu" AS title
+        FROM generate_series(1, {ROWS}) g""")
+    conn.execute("SELECT gpu_cache_table('pages')")
+    conn.execute(f"SET gpuagg.engine = {each_engine}")
+
+
+@pytest.mark.usefixtures("pages")
+def test_only_winners_come_back(conn: Connection, each_engine: str) -> None:
+    for query in [
+        "SELECT id FROM pages ORDER BY url",
+        "SELECT id FROM pages ORDER BY kind, url DESC",
+        "SELECT id FROM pages ORDER BY title DESC",
+        "SELECT url FROM pages GROUP BY url ORDER BY count(*), url",
+        "SELECT title FROM pages GROUP BY title ORDER BY title",
+        "SELECT count(*) FROM pages GROUP BY id * id, url",
+    ]:
+        node = offloaded_node(conn, f"{query} LIMIT 10")
+        assert node["Engine"] == each_engine, query
+        assert 10 <= node["Actual Rows"] < 100, query
+
+
+@pytest.mark.usefixtures("pages")
+def test_text_stays_in_the_engine(conn: Connection, each_engine: str) -> None:
+    """Fetching a dictionary costs more than PostgreSQL's plan, so auto would decline these."""
+    conn.execute("SET gpuagg.offload = auto")
+    assert not offloaded_nodes(explain(conn, "SELECT count(*) FROM pages WHERE title > '8'"))
+    for query in [
+        "SELECT count(*) FROM pages WHERE url > 'https://www.example.org/Page/8'",
+        "SELECT count(*) FROM pages WHERE lower(url) LIKE '%page/a%' AND title ILIKE '%AB%'",
+        "SELECT kind, min(url), max(url) FROM pages GROUP BY 1",
+        "SELECT count(DISTINCT upper(title)) FROM pages",
+    ]:
+        node = offloaded_node(conn, query)
+        assert (node["Custom Plan Provider"], node["Engine"]) == ("GpuAgg", each_engine), query
