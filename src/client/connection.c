@@ -181,6 +181,7 @@ bool connection_send(const Request *request) {
 }
 
 static ssize_t receive_reply(struct msghdr *message) {
+    CHECK_FOR_INTERRUPTS(); /* quick replies need no wait, which would check */
     poll_socket(connection.socket, polls_until);
     return receive(message, NO_DEADLINE);
 }

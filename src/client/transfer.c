@@ -1,7 +1,5 @@
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "src/compat.h"
 #include "src/client/transfer.h"
 #include "src/settings.h"
@@ -64,7 +62,6 @@ Status transfer_result(JobResult *result) {
             memcpy(piece.data, connection.channel->staging + offset, piece.size);
         if (cursor.part == PART_COUNT)
             return STATUS_DONE;
-        CHECK_FOR_INTERRUPTS();
         Status status = connection_call(&(Request){REQUEST_MORE}, &reply);
         if (status != STATUS_DONE)
             return status;
