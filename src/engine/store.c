@@ -187,6 +187,11 @@ Buffer *store_create_spillable(size_t size, _Atomic int64_t *file_room) {
     return buffer;
 }
 
+void store_page_out(const Buffer *buffer) {
+    if (buffer->is_spilled)
+        madvise(buffer->data, buffer->size, MADV_DONTNEED);
+}
+
 void *store_pin(Buffer *buffer) {
     static pthread_mutex_t pin_lock = PTHREAD_MUTEX_INITIALIZER;
 

@@ -20,7 +20,7 @@ typedef struct Buffer {
     ValueHead head;
     int holders;
     bool published;
-    bool is_spilled; /* in a temporary file, outside the budget */
+    bool is_spilled; /* in a temporary file: whoever touches it must make room in the budget */
     int64_t idle_since;
     void *pinned;             /* where the device reads a host buffer, or NULL */
     TAILQ_ENTRY(Buffer) link; /* in the list of idle buffers, or in its maker's list */
@@ -36,6 +36,9 @@ Buffer *store_create_pinnable(size_t size);
 
 /* The same, but spilled if it would leave queries too little room and `file_room` allows it. */
 Buffer *store_create_spillable(size_t size, _Atomic int64_t *file_room);
+
+/* Takes a spilled buffer's pages out of this process's memory, until they are touched again. */
+void store_page_out(const Buffer *buffer);
 
 /* The address at which kernels can read it from now on; or NULL. */
 void *store_pin(Buffer *buffer);

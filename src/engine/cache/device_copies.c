@@ -124,6 +124,7 @@ static bool upload_chunks(Upload *upload, const Version *version, const View *vi
         const char *data = (char *)segment->buffer->data + chunk->offset;
         if (!chunk->device)
             keep_copy(view->column, &chunk->device, upload_bytes(upload, data, chunk->size));
+        store_page_out(segment->buffer);
         data = chunk->device ? chunk->device->data : pinned_address(upload, segment->buffer, data);
         if (data)
             chunks[index] = chunk_at(chunk, segment->rows, data);

@@ -124,8 +124,11 @@ static void build(Session *session, MessageCursor *message, Scan *scan, double p
                              : store_create_spillable(size, &scan->file_room);
     if (!segment->buffer)
         job_fail_for_memory(session);
+    if (segment->buffer->is_spilled)
+        job_host_memory(session, size); /* its pages' place in the budget */
     for (uint32_t index = 0; index < segment->chunk_count; index++)
         store_chunk(segment, &segment->chunks[index], &sent[index]);
+    store_page_out(segment->buffer);
     if (blocks)
         store_lsns(segment, size, blocks);
 }
