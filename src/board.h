@@ -72,7 +72,9 @@ typedef struct Board {
     _Atomic uint64_t stats[STATS_ROWS][TALLY_COUNT];
 
     _Atomic bool has_device;
-    _Atomic uint64_t cache_changes; /* rises when a segment comes or goes */
+    _Atomic bool waits_for_driver;      /* so a crash or a hang now is the GPU's */
+    _Atomic int64_t device_rests_until; /* by clock_ms; no engine opens it before */
+    _Atomic uint64_t cache_changes;     /* rises when a segment comes or goes */
     /* Those with cached tables, each with its tablespace in the upper half; or 0. */
     _Atomic uint64_t databases[MAX_CACHING_DATABASES];
 } Board;

@@ -19,6 +19,9 @@
 #define ENGINE_LISTENER_FD 3
 #define ENGINE_BOARD_FD 4
 
+/* The engine's exit status after an error of the GPU. */
+#define EXIT_DEVICE_FAILED 3
+
 /* Slices fit the processor's cache, and the backend fills one while the engine copies another. */
 #define SLICE_SIZE ((size_t)512 * 1024)
 #define SLICE_COUNT 4

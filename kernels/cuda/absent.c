@@ -7,6 +7,14 @@ const char *cuda_open(CudaDevice *device) {
     return "gpuagg was built without CUDA";
 }
 
+const char *cuda_probe(void) {
+    abort();
+}
+
+size_t cuda_available_memory(void) {
+    abort();
+}
+
 CudaStream *cuda_stream_create(void *staging, size_t staging_size) {
     abort();
 }

@@ -18,27 +18,64 @@ static bool failed(cudaError_t error) {
     return error != cudaSuccess;
 }
 
+static const char *describe_old_driver(int version) {
+    static char text[128];
+
+    snprintf(text, sizeof text,
+             "the NVIDIA driver is too old: it runs CUDA %d.%d, but gpuagg needs %d",
+             version / 1000, version % 1000 / 10, CUDART_VERSION / 1000);
+    return text;
+}
+
 const char *cuda_open(CudaDevice *device) {
     cudaDeviceProp properties;
     int driver_version = 0;
     uint64_t keep_everything = UINT64_MAX; /* until cuda_trim */
-    size_t total_memory;
     cudaError_t error;
 
     if (failed(cudaDriverGetVersion(&driver_version)) || driver_version == 0)
         return "no NVIDIA driver is installed";
-    if (failed(error = cudaGetDeviceProperties(&properties, 0)) ||
+    if (driver_version / 1000 < CUDART_VERSION / 1000)
+        return describe_old_driver(driver_version);
+    /* By default, each session that waits for its stream would keep a core to itself. */
+    if (failed(error = cudaSetDeviceFlags(cudaDeviceScheduleYield)) ||
+        failed(error = cudaGetDeviceProperties(&properties, 0)) ||
         failed(error = cudaDeviceGetDefaultMemPool(&pool, 0)) ||
         failed(error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold,
                                                &keep_everything)) ||
-        failed(error = cudaStreamCreateWithFlags(&release_stream, cudaStreamNonBlocking)) ||
-        failed(error = cudaMemGetInfo(&device->free_memory, &total_memory)))
-        return cudaGetErrorString(error);
+        (!release_stream &&
+         failed(error = cudaStreamCreateWithFlags(&release_stream, cudaStreamNonBlocking)))) {
+        device->is_taken =
+            error == cudaErrorMemoryAllocation || error == cudaErrorDevicesUnavailable;
+        return device->is_taken ? CUDA_TAKEN : cudaGetErrorString(error);
+    }
 
     snprintf(device->name, sizeof device->name, "%.127s", properties.name);
     multiprocessor_count = properties.multiProcessorCount;
     device->primitives = &cuda_primitives;
     return nullptr;
+}
+
+static __global__ void do_nothing() {}
+
+const char *cuda_probe(void) {
+    do_nothing<<<1, BLOCK_SIZE, 0, release_stream>>>();
+    cudaError_t error = cudaGetLastError();
+
+    if (error == cudaSuccess)
+        error = cudaStreamSynchronize(release_stream);
+    return failed(error) && error != cudaErrorMemoryAllocation ? cudaGetErrorString(error)
+                                                               : nullptr;
+}
+
+size_t cuda_available_memory(void) {
+    uint64_t reserved = 0;
+    size_t free_memory = 0, total_memory;
+
+    /* In this order, so that what the pool takes meanwhile does not count twice. */
+    failed(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
+    failed(cudaMemGetInfo(&free_memory, &total_memory));
+    return reserved + free_memory;
 }
 
 CudaStream *cuda_stream_create(void *staging, size_t staging_size) {

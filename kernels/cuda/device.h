@@ -5,12 +5,20 @@
 
 typedef struct CudaDevice {
     char name[128];
-    size_t free_memory;
+    bool is_taken; /* by other processes, so a later try may open it */
     const Primitives *primitives;
 } CudaDevice;
 
+#define CUDA_TAKEN "other processes have taken the GPU or its memory"
+
 /* Returns NULL, or why there is no GPU to use. The rest needs this to have succeeded. */
 C_LINKAGE const char *cuda_open(CudaDevice *device);
+
+/* Runs an empty kernel. Returns NULL, or the error that has broken the context. */
+C_LINKAGE const char *cuda_probe(void);
+
+/* The bytes that the pool has or could get. */
+C_LINKAGE size_t cuda_available_memory(void);
 
 /* A stream for one thread, which copies through `staging`. NULL if memory is short. */
 C_LINKAGE CudaStream *cuda_stream_create(void *staging, size_t staging_size);

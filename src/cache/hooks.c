@@ -16,6 +16,7 @@
 #include "src/cache/message.h"
 #include "src/cache/split.h"
 #include "src/cache/worker.h"
+#include "src/client/supervisor.h"
 
 static object_access_hook_type next_object_access_hook;
 static List *unsettled; /* in the transaction's memory */
@@ -53,6 +54,12 @@ static void prepare_to_settle(void) {
 }
 
 static void follow_transaction(XactEvent event, void *unused) {
+    static bool has_resumed;
+
+    if (event == XACT_EVENT_PRE_COMMIT && !has_resumed) {
+        has_resumed = true;
+        supervisor_resume();
+    }
     if (event == XACT_EVENT_PRE_COMMIT && unsettled)
         prepare_to_settle();
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PARALLEL_PRE_COMMIT ||

@@ -81,6 +81,9 @@ Status table_scan_open(Relation relation, Snapshot snapshot, const ScanColumn *c
         scan->workers = reading.workers;
         memcpy(scan->facts, split.facts, column_count * sizeof(ColumnFacts));
         pgstat_count_heap_scan(relation);
+        /* A prepared statement is not planned again, yet a new engine must hear of its demand. */
+        if (uses_cache && served == 0)
+            table_coverage(relation, columns, column_count, palloc(sizeof(Coverage)));
     }
     MemoryContextDelete(MemoryContextSwitchTo(outer));
     return status;

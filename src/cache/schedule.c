@@ -14,6 +14,8 @@
 
 /* One long load does not hold up the other databases, and many do not take all the slots. */
 #define MAX_RUNNING_WORKERS 2
+/* In the data directory. It is only a hint, so it is neither synced nor checked. */
+#define SAVED_PATH "gpuagg.databases"
 
 typedef struct Turn {
     BackgroundWorkerHandle *worker;
@@ -21,6 +23,7 @@ typedef struct Turn {
 } Turn;
 
 static Turn turns[MAX_CACHING_DATABASES];
+static uint64_t saved[MAX_CACHING_DATABASES];
 
 bool schedule_this_database(void) {
     uint64_t entry = (uint64_t)MyDatabaseTableSpace << 32 | MyDatabaseId;
@@ -38,6 +41,47 @@ bool schedule_this_database(void) {
 void unschedule_this_database(void) {
     for (_Atomic uint64_t *place; (place = board_find_database(connection.board, MyDatabaseId));)
         *place = 0;
+}
+
+bool schedule_is_saved(void) {
+    return access(SAVED_PATH, F_OK) == 0;
+}
+
+void schedule_restore(Board *board) {
+    FILE *file = fopen(SAVED_PATH, PG_BINARY_R);
+
+    if (!file)
+        return;
+    for (size_t index = fread(saved, sizeof *saved, lengthof(saved), file); index-- > 0;)
+        board->databases[index] = saved[index];
+    fclose(file);
+}
+
+void schedule_save(const Board *board) {
+    bool has_changed = false, has_any = false;
+
+    for (size_t index = 0; index < lengthof(saved); index++) {
+        uint64_t entry = board->databases[index];
+
+        has_changed |= saved[index] != entry;
+        has_any |= (saved[index] = entry) != 0;
+    }
+    if (!has_changed)
+        return;
+    if (!has_any) {
+        unlink(SAVED_PATH);
+        return;
+    }
+    FILE *file = fopen(SAVED_PATH, PG_BINARY_W);
+    bool is_written = file && fwrite(saved, sizeof saved, 1, file) == 1;
+    if (!file || fclose(file) != 0 || !is_written)
+        ereport(LOG, errcode_for_file_access(),
+                errmsg("gpuagg could not write \"" SAVED_PATH "\": %m"));
+}
+
+void schedule_all_now(void) {
+    for (Turn *turn = turns; turn < turns + lengthof(turns); turn++)
+        turn->started_at = 0;
 }
 
 /* The supervisor cannot read the catalogs. */

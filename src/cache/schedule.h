@@ -11,5 +11,13 @@
 bool schedule_this_database(void);
 void unschedule_this_database(void);
 
+/* The list is also kept in a file, so that the cache refills after a restart of the server. */
+bool schedule_is_saved(void);
+void schedule_restore(Board *board);
+void schedule_save(const Board *board);
+
+/* Makes every database due, for a new engine. */
+void schedule_all_now(void);
+
 /* For the supervisor: starts the workers that are due. Returns the ms until it should run again. */
 long schedule_run(Board *board);

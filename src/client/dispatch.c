@@ -96,7 +96,9 @@ Outcome dispatch_to_engine(Status (*attempt)(Place, Patience, void *), void *con
             connection_raise(status);
         return (Outcome){SITE_ENGINE_GPU};
     }
-    bool tries_device = settings.engine == ENGINE_AUTO && !connection.has_no_device;
+    bool tries_device =
+        settings.engine == ENGINE_AUTO &&
+        (!connection.has_no_device || (connection.board && connection.board->has_device));
     for (int place = tries_device ? PLACE_DEVICE : PLACE_HOST; place >= PLACE_HOST; place--) {
         Status status = attempt(place, PATIENCE_NORMAL, context);
         if (status == STATUS_DONE) {

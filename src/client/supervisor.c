@@ -22,6 +22,7 @@
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "utils/guc.h"
+#include "utils/timestamp.h"
 
 #include "src/compat.h"
 #include "src/cache/schedule.h"
@@ -32,17 +33,26 @@
 
 #define CHECK_INTERVAL_MS 1000
 #define HUNG_AFTER_MS 10000
-/* An engine that lived this long was healthy, so the next one starts at once. */
-#define HEALTHY_AFTER_MS 5000
 #define FAILURES_WITHOUT_DELAY 3
-#define MAX_DELAY_MS 30000
+
+typedef struct BackOff {
+    int healthy_after_ms; /* a failure after so long is the first again */
+    int first_delay_ms, max_delay_ms;
+    int failures;
+} BackOff;
+
+/* An engine that was killed, or lost its GPU, is not at fault: the next one may well work. */
+static BackOff after_mishap = {5000, 125, 500};
+static BackOff after_own_failure = {5000, 200, 30000};
+/* Each failure of the GPU costs the cache, which takes a while to load. */
+static BackOff device_rest = {60000, 2000, 600000};
 
 static int listener, board_fd;
 static Board *board;
 static volatile pid_t engine_pid;
 static int64 started_at, next_start_at, heartbeat_at;
 static uint64 last_heartbeat;
-static int recent_failures;
+static bool was_silent;
 static Greeting refusal = {.status = STATUS_UNAVAILABLE};
 
 BackgroundWorkerHandle *supervisor_launch(void) {
@@ -56,6 +66,17 @@ BackgroundWorkerHandle *supervisor_launch(void) {
                                .bgw_function_name = "gpuagg_supervisor_main"};
 
     return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
+}
+
+void supervisor_resume(void) {
+    struct stat socket;
+
+    /* A machine that lost power has left an old socket. */
+    if (stat(SOCKET_PATH, &socket) == 0 && socket.st_mtime >= timestamptz_to_time_t(PgStartTime))
+        return;
+    if (IsUnderPostmaster && !IsBinaryUpgrade && settings.background_interval_ms > 0 &&
+        schedule_is_saved())
+        supervisor_launch();
 }
 
 /* Safe in a signal handler. */
@@ -119,15 +140,34 @@ static void post_budgets(void) {
     board->budgets[PLACE_DEVICE] = budget_bytes(settings.device_memory_kb);
 }
 
-static void note_failure(const char *what, const char *cause) {
+/* Counts a failure of what has worked since then, and returns when to try again. */
+static int64 back_off(BackOff *state, int64 since) {
+    state->failures = clock_ms() - since >= state->healthy_after_ms ? 1 : state->failures + 1;
+
+    int doublings = Min(state->failures - FAILURES_WITHOUT_DELAY - 1, 10);
+    return clock_ms() +
+           (doublings < 0 ? 0 : Min(state->first_delay_ms << doublings, state->max_delay_ms));
+}
+
+static void note_failure(BackOff *kind, const char *what, const char *cause) {
     engine_pid = 0;
-    recent_failures = clock_ms() - started_at >= HEALTHY_AFTER_MS ? 1 : recent_failures + 1;
-    next_start_at = clock_ms();
-    if (recent_failures > FAILURES_WITHOUT_DELAY)
-        next_start_at +=
-            Min(100 << Min(recent_failures - FAILURES_WITHOUT_DELAY, 10), MAX_DELAY_MS);
+    next_start_at = back_off(kind, started_at);
     snprintf(refusal.detail, sizeof refusal.detail, "the engine %s: %s", what, cause);
     ereport(LOG, errmsg("gpuagg: %s", refusal.detail));
+}
+
+static void note_exit(int status) {
+    bool was_killed = !was_silent && WIFSIGNALED(status) &&
+                      (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
+    bool device_failed = (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_DEVICE_FAILED) ||
+                         (board->waits_for_driver && !was_killed);
+    char *cause = wait_result_to_str(status);
+
+    if (device_failed)
+        board->device_rests_until =
+            back_off(&device_rest, Max(started_at, board->device_rests_until));
+    note_failure(was_killed || device_failed ? &after_mishap : &after_own_failure, "ended", cause);
+    pfree(cause);
 }
 
 /* It lies beside this library, which dynamic_library_path may have found anywhere. */
@@ -159,12 +199,14 @@ static void start_engine(void) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 
     board->restarts += started_at != 0;
+    board->waits_for_driver = was_silent = false;
     started_at = heartbeat_at = clock_ms();
+    schedule_all_now();
     int error = posix_spawn(&pid, path, &files, &attributes, arguments, environ);
     if (error == 0)
         engine_pid = pid;
     else
-        note_failure("could not be started", strerror(error));
+        note_failure(&after_own_failure, "could not be started", strerror(error));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
 }
@@ -178,13 +220,12 @@ static void check_engine(void) {
     }
     bool changed = waitpid(engine_pid, &status, WNOHANG | WUNTRACED) == engine_pid;
     if (changed && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_OTHER_BUILD) {
-        note_failure(OTHER_BUILD, OTHER_BUILD_ADVICE);
+        note_failure(&after_own_failure, OTHER_BUILD, OTHER_BUILD_ADVICE);
     } else if (changed && !WIFSTOPPED(status)) {
-        char *cause = wait_result_to_str(status);
-        note_failure("ended", cause);
-        pfree(cause);
+        note_exit(status);
     } else if (changed || clock_ms() - heartbeat_at > HUNG_AFTER_MS) {
         ereport(LOG, errmsg("gpuagg: the engine does not respond, and is being replaced"));
+        was_silent |= !changed;
         kill(engine_pid, SIGKILL);
     }
 }
@@ -213,8 +254,11 @@ void gpuagg_supervisor_main(Datum unused) {
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
     pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
     pqsignal(SIGQUIT, handle_quit);
-    pqsignal(SIGCHLD, handle_child);
+    /* With pqsignal, a child that stops would send no signal. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = handle_child, .sa_flags = SA_RESTART},
+              NULL);
     BackgroundWorkerUnblockSignals();
+    schedule_restore(board);
     start_listening();
 
     /* No query should wait for a kernel to load. */
@@ -239,5 +283,6 @@ void gpuagg_supervisor_main(Datum unused) {
                               (engine_pid ? 0 : WL_SOCKET_READABLE),
                           listener, Max(Min(timeout, CHECK_INTERVAL_MS), 0), PG_WAIT_EXTENSION);
         ResetLatch(MyLatch);
+        schedule_save(board);
     }
 }

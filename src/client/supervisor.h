@@ -7,3 +7,6 @@
 BackgroundWorkerHandle *supervisor_launch(void);
 
 extern PGDLLEXPORT void gpuagg_supervisor_main(Datum unused);
+
+/* Launches it if there is none, and tables were cached before the server's restart. */
+void supervisor_resume(void);

@@ -9,5 +9,11 @@ extern Board *board;
 /* The GPU, once it has passed a self-test; or NULL and why not. The first call takes a while. */
 const CudaDevice *engine_device(const char **reason);
 
+/* Call it a few times a second. It starts opening the GPU, and blocks while an open one hangs. */
+void device_watch(void);
+
+/* Ends the process, since only a new one gets a new CUDA context. */
+_Noreturn void device_abandon(const char *error);
+
 /* Serves backends on the inherited socket, in threads of its own. */
 void sessions_start(void);

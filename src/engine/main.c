@@ -2,8 +2,9 @@
 #include <err.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -13,10 +14,15 @@
 
 #define TIDY_INTERVAL_US 200000
 
-static void *open_device_early(void *unused) {
-    const char *reason;
-    board->has_device = engine_device(&reason) != NULL;
-    return NULL;
+/* A supervisor that was killed has left its socket. One that is alive holds the lock. */
+static void end_with_supervisor(int number) {
+    int directory = open(RUNTIME_DIRECTORY, O_RDONLY);
+
+    // NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call
+    if (flock(directory, LOCK_EX | LOCK_NB) == 0)
+        unlink(SOCKET_PATH);
+    close(directory);
+    _exit(EXIT_FAILURE);
 }
 
 static void configure_process(void) {
@@ -40,9 +46,8 @@ static void configure_process(void) {
 }
 
 int main(int argc, char **argv) {
-    pthread_t opener;
-
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGHUP, end_with_supervisor);
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
     if (argc != 2 || strtol(argv[1], NULL, 10) != getppid())
         errx(EXIT_FAILURE, "PostgreSQL starts this program when gpuagg needs it");
     closefrom(ENGINE_BOARD_FD + 1);
@@ -56,10 +61,10 @@ int main(int argc, char **argv) {
     store_set_automatic_budget(PLACE_HOST, sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE));
     store_set_reclaimer(&cache_reclaimer);
 
-    pthread_create(&opener, NULL, open_device_early, NULL);
     sessions_start();
     for (;;) {
         board->heartbeat++;
+        device_watch();
         cache_tidy();
         store_tidy();
         usleep(TIDY_INTERVAL_US);

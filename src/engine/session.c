@@ -48,10 +48,8 @@ static void serve(Session *session, int socket) {
         answer(session, &request, size == sizeof request, &reply);
         if (request.kind != REQUEST_CACHE || !request.message.unanswered)
             send(socket, &reply, sizeof reply, MSG_NOSIGNAL);
-        if (reply.status == STATUS_DEVICE_FAILED) {
-            warnx("the GPU failed: %s", reply.detail);
-            _exit(EXIT_FAILURE);
-        }
+        if (reply.status == STATUS_DEVICE_FAILED)
+            device_abandon(reply.detail);
         /* A scan's next request follows at once. */
         if (request.kind >= REQUEST_CACHE && !request.message.unanswered)
             poll_socket(socket, clock_ns() + BRIEF_POLLING_NS);
