@@ -68,6 +68,13 @@ build/compare_kernels: $(patsubst %.c,build/threaded/%.o,$(call sources,test/ker
 		$(HARNESS_OBJS)
 	$(LINK_KERNELS)
 
+FAULTY_OBJS = $(ENGINE_OBJS) $(SERIAL_KERNEL_OBJS) build/threaded/test/faulty_engine/faults.o
+FAULTY_CALLS = posix_memalign realloc cuda_open cuda_allocate cuda_pin cuda_upload
+build/faulty_engine_simulated: $(FAULTY_OBJS) build/threaded/test/faulty_engine/simulated_gpu.o
+build/faulty_engine_real: $(FAULTY_OBJS) $(CUDA_OBJS) build/cuda/test/faulty_engine/real_gpu.o
+build/faulty_engine_simulated build/faulty_engine_real:
+	$(LINK_KERNELS) $(FAULTY_CALLS:%=-Xlinker --wrap=%)
+
 build/bench_kernels: build/threaded/bench/kernels.o build/cuda/kernels/cuda/probe/read_rate.o \
 		$(HARNESS_OBJS)
 	$(LINK_KERNELS)

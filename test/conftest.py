@@ -11,6 +11,10 @@ from cluster import Cluster, Settings
 from support import Connection, StartCluster, engine
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--long", action="store_true", help="kill 100 engines, and hang the GPU")
+
+
 def _create_extension(cluster: Cluster) -> None:
     with cluster.connect() as conn:
         conn.execute("CREATE EXTENSION gpuagg")

@@ -82,6 +82,11 @@ def process_status(pid: int) -> dict[str, str]:
     return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
 
 
+def process_memory(pid: int, field: str) -> int:
+    """Return a size from /proc/PID/status in bytes, or 0 if there is no such process."""
+    return int(process_status(pid).get(field, "0").split()[0]) * 1024
+
+
 def is_running(pid: int) -> bool:
     return process_status(pid).get("State", "X")[0] not in "XZ"
 

@@ -1,0 +1,289 @@
+"""Faults strike while clients read, write and load. None loses its connection or an answer.
+
+Injected faults need the engine of test/faulty_engine, which simulates a GPU where there is none.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from cluster import PG_CONFIG, Cluster, pg_config
+from support import (
+    MB,
+    Connection,
+    assert_never_crashed,
+    engine,
+    is_running,
+    scalar,
+    take_stats,
+    wait_until,
+)
+from tables.accounts import cache, coverage
+from tables.mixed_load import (
+    TOTALS,
+    MixedLoad,
+    assert_no_memory_is_held,
+    create_tables,
+    mixed_load,
+)
+from tables.observe import offloaded_node
+from tables.server import ALWAYS, set_budget
+
+ROOT = Path(__file__).resolve().parents[2]
+CLIENTS = 5
+SETTINGS = {
+    "shared_preload_libraries": "gpuagg",
+    "gpuagg.background_interval": 200,
+    "gpuagg.segment_blocks": 64,
+    "jit": "off",
+    "statement_timeout": "60s",
+}
+
+
+@dataclass
+class Drill:
+    """A server under load."""
+
+    cluster: Cluster
+    conn: Connection
+    load: MixedLoad
+    best_engine: str
+
+    def switch(self, fault: str) -> Path:
+        return self.cluster.data_dir / "faults" / fault
+
+    @contextmanager
+    def fault(self, name: str) -> Iterator[None]:
+        self.switch(name).touch()
+        yield
+        self.switch(name).unlink()
+
+    def engine_pid(self) -> int:
+        return wait_until(lambda: engine(self.conn).pid, "an engine runs")
+
+    def end_engine(self, how: signal.Signals = signal.SIGKILL) -> None:
+        os.kill(pid := self.engine_pid(), how)
+        wait_until(lambda: not is_running(pid), "the engine is gone")
+
+    def wait_for_reason(self, reason: str) -> None:
+        wait_until(lambda: reason in (engine(self.conn).reason or ""), f"the reason is {reason}")
+
+    def fallbacks(self) -> set[str]:
+        return {row.fallback_reason for row in take_stats(self.conn)}
+
+    def assert_runs_on(self, expected: str) -> None:
+        """Wait until the cache is back, and all kinds of work run on this engine."""
+
+        def all_kinds_ran() -> bool:
+            take_stats(self.conn)
+            self.load.wait_for_a_round()
+            ran = {(row.operation, row.engine, row.process) for row in take_stats(self.conn)}
+            return ran >= {(kind, expected, "engine") for kind in ("GpuAgg", "GpuScan", "gpu_sum")}
+
+        wait_until(all_kinds_ran, f"the load runs on the {expected}")
+        wait_until(lambda: coverage(self.conn, "events") == 1, "the cache is full")
+        node = offloaded_node(self.conn, TOTALS)
+        assert (node["Engine"], node["Heap Blocks"]) == (expected, 0)
+
+
+@pytest.fixture(scope="module")
+def stocked() -> Iterator[Cluster]:
+    with Cluster(SETTINGS) as cluster:
+        with cluster.connect() as conn:
+            conn.execute("CREATE EXTENSION gpuagg")
+            create_tables(conn, 30_000)
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def faulty_library_path(stocked: Cluster, has_gpu: bool) -> str:
+    """The supervisor starts the engine that lies beside the library."""
+    program = f"build/faulty_engine_{'real' if has_gpu else 'simulated'}"
+    subprocess.run(["make", "--silent", f"PG_CONFIG={PG_CONFIG}", program], cwd=ROOT, check=True)
+    shutil.copy(ROOT / program, stocked.directory / "gpuagg_engine")
+    (stocked.directory / "gpuagg.so").symlink_to(Path(pg_config("--pkglibdir"), "gpuagg.so"))
+    return f"{stocked.directory}:$libdir"
+
+
+def _drill(cluster: Cluster, library_path: str, best_engine: str) -> Iterator[Drill]:
+    faults = cluster.data_dir / "faults"
+    shutil.rmtree(faults, ignore_errors=True)
+    faults.mkdir()
+    faults.chmod(0o777)
+    cluster.configure({"dynamic_library_path": library_path})
+    cluster.stop()
+    cluster.log_file.unlink()
+    cluster.start()
+    try:
+        with cluster.connect(settings=ALWAYS) as conn:
+            with mixed_load(cluster, CLIENTS) as load:
+                drill = Drill(cluster, conn, load, best_engine)
+                load.wait_for_a_round()
+                yield drill
+            assert_no_memory_is_held(conn)
+        assert_never_crashed(cluster)
+    finally:
+        print(cluster.log())  # pytest shows this only for a test that fails.
+
+
+@pytest.fixture
+def drill(stocked: Cluster, has_gpu: bool) -> Iterator[Drill]:
+    yield from _drill(stocked, "$libdir", "gpu" if has_gpu else "cpu")
+
+
+@pytest.fixture
+def faulty(stocked: Cluster, faulty_library_path: str) -> Iterator[Drill]:
+    yield from _drill(stocked, faulty_library_path, "gpu")
+
+
+def test_killed_and_stopped_engines(drill: Drill, request: pytest.FixtureRequest) -> None:
+    count = 100 if request.config.getoption("long") else 4
+    for number in range(count):
+        drill.engine_pid()
+        drill.load.run_for(number * 0.037 % 0.2)
+        drill.end_engine(signal.SIGKILL)
+    drill.end_engine(signal.SIGSTOP)
+    drill.assert_runs_on(drill.best_engine)
+    assert engine(drill.conn).restarts == count + 1
+
+
+def test_killed_clients(drill: Drill) -> None:
+    pid = drill.engine_pid()
+    drill.conn.execute("CREATE TABLE IF NOT EXISTS victims AS TABLE events")
+    statements = [
+        "SELECT count(DISTINCT page || 'x'), count(DISTINCT id) FROM victims",
+        "SELECT gpu_cache_table('victims'), gpu_uncache_table('victims')",
+        "SELECT count(*) FROM arrays, gpu_group_by(arr || id)",
+    ]
+    for number, statement in enumerate(statements * 2):
+        victim = drill.cluster.connect(settings={**ALWAYS, "client_connection_check_interval": 5})
+        backend = victim.info.backend_pid
+        victim.pgconn.send_query(f"{statement};".encode() * 1000)
+        drill.load.run_for(0.02 + 0.013 * number)
+        if number % 2:
+            assert scalar(drill.conn, "SELECT pg_terminate_backend(%s)", backend)
+        else:
+            victim.pgconn.finish()
+        wait_until(lambda b=backend: not is_running(b), "the backend exits")
+        victim.close()
+    drill.assert_runs_on(drill.best_engine)
+    assert drill.engine_pid() == pid
+
+
+def test_small_budgets(drill: Drill) -> None:
+    """The tables and arrays do not fit together, and keep displacing one another."""
+    budget = 3 * MB
+    for memory in ("host_memory", "device_memory"):
+        set_budget(drill.conn, memory, budget)
+
+    drill.load.wait_for_a_round()
+    for _ in range(50):
+        drill.load.run_for(0.01)
+        state = engine(drill.conn)
+        assert max(state.host_memory_used, state.device_memory_used) <= budget
+    wait_until(lambda: "out of memory" in drill.fallbacks(), "some work does not fit")
+    wait_until(lambda: None in drill.fallbacks(), "other work does")
+
+
+@pytest.mark.parametrize("fault", ["host_allocations", "device_allocations"])
+def test_failed_allocations(faulty: Drill, fault: str) -> None:
+    pid = faulty.engine_pid()
+    with faulty.fault(fault):
+        wait_until(lambda: "out of memory" in faulty.fallbacks(), "a query goes short")
+        faulty.load.wait_for_a_round()
+    assert faulty.engine_pid() == pid
+    cache(faulty.conn, "events")  # The background would wait 10 s after an eviction.
+    faulty.assert_runs_on("gpu")
+
+
+def test_errors_that_end_the_engine(faulty: Drill) -> None:
+    for fault in ("kernel_error", "sticky_error", "upload_error", "bookkeeping"):
+        pid = faulty.engine_pid()
+        faulty.switch(fault).touch()
+        wait_until(lambda p=pid: not is_running(p), f"the engine ends of {fault}")
+        assert not faulty.switch(fault).exists()
+    faulty.assert_runs_on("gpu")
+    assert faulty.cluster.log().count("the GPU failed:") >= 3
+
+
+def test_hung_kernel(request: pytest.FixtureRequest) -> None:
+    if not request.config.getoption("long"):
+        pytest.skip("takes 10 s; give --long")
+    faulty = request.getfixturevalue("faulty")
+    faulty.switch("hung_kernel").touch()
+    wait_until(lambda: "does not respond" in faulty.cluster.log(), "the supervisor steps in")
+    faulty.assert_runs_on("gpu")
+
+
+@pytest.mark.parametrize("fault", ["kernel_errors", "driver_crashes"])
+def test_gpu_that_keeps_failing_gets_a_rest(faulty: Drill, fault: str) -> None:
+    with faulty.fault(fault):
+        if fault == "driver_crashes":
+            faulty.end_engine()
+        faulty.wait_for_reason("the GPU keeps failing")
+    faulty.assert_runs_on("gpu")
+
+
+def test_failed_self_test(faulty: Drill) -> None:
+    with faulty.fault("wrong_results"):
+        faulty.end_engine()
+        faulty.wait_for_reason("the GPU failed its self-test: wrong result")
+        faulty.assert_runs_on("cpu")
+
+
+@contextmanager
+def _filled_device() -> Iterator[None]:
+    command = [sys.executable, ROOT / "test/faulty_engine/fill_device.py"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as filler:
+        assert filler.stdout.readline() == b"full\n"
+        yield
+
+
+def test_device_filled_by_another_process(faulty: Drill, has_gpu: bool) -> None:
+    pid, budget = faulty.engine_pid(), engine(faulty.conn).device_memory_budget
+    with _filled_device() if has_gpu else faulty.fault("device_full"):
+        faulty.load.wait_for_a_round()
+        assert faulty.engine_pid() == pid
+
+        def starts_without_device() -> bool:
+            faulty.end_engine()
+            faulty.engine_pid()
+            return engine(faulty.conn).device is None
+
+        wait_until(starts_without_device, "a new engine finds no room")
+        assert "other processes" in engine(faulty.conn).reason
+        faulty.assert_runs_on("cpu")
+        pid = faulty.engine_pid()
+    faulty.assert_runs_on("gpu")
+    wait_until(lambda: engine(faulty.conn).device_memory_budget > budget / 2, "the budget is back")
+    assert faulty.engine_pid() == pid
+
+
+def test_engine_that_cannot_start(faulty: Drill) -> None:
+    program = faulty.cluster.directory / "gpuagg_engine"
+
+    def tries() -> int:
+        return faulty.cluster.log().count("gpuagg: the engine could not be started")
+
+    program.chmod(0o644)
+    try:
+        start = time.monotonic()
+        faulty.end_engine()
+        faulty.wait_for_reason("could not be started")
+        faulty.load.wait_for_a_round()
+        assert "engine unavailable" in faulty.fallbacks()
+        # Four at once, and then after 0.2 s, 0.4 s and so on.
+        wait_until(lambda: tries() >= 6, "it has tried again")
+        assert 0.2 * 2 ** (tries() - 5) < time.monotonic() - start
+    finally:
+        program.chmod(0o755)
+    faulty.assert_runs_on("gpu")
