@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import functions, report, scaling, tables, targets
+from bench import faults, functions, load, report, scaling, tables, targets
 from bench.cases import CASES
 from bench.machine import MEMORY
 from bench.workload import WORKLOADS
@@ -19,6 +19,8 @@ SUITES = {
     "targets": targets.run,
     "tables": tables.run,
     "scaling": scaling.run,
+    "load": load.run,
+    "faults": faults.run,
 }
 ELEMENTS = (10, 10_000, 1_000_000, 10_000_000, 125_000_000)
 QUERIES = [name for workload in WORKLOADS.values() for name in workload.queries]
@@ -70,7 +72,7 @@ def parse_options() -> argparse.Namespace:
         help="most elements for plain SQL and DuckDB; above, the engines check each other",
     )
 
-    add = parser.add_argument_group("targets").add_argument
+    add = parser.add_argument_group("targets and faults").add_argument
     add("--scale", type=float, default=1, help="factor on all sizes")
 
     add = parser.add_argument_group("tables").add_argument
@@ -82,10 +84,17 @@ def parse_options() -> argparse.Namespace:
     add("--output", type=Path, default="build/bench", help="for charts; default: build/bench")
     add("--updated", nargs="+", type=float, default=[0.1, 10], metavar="PERCENT")
     add("--pgbench-seconds", type=float, default=26, metavar="SECONDS", help="of all its runs")
-    add("--skip", nargs="+", choices=["gpuagg", "updates", "pgbench"], default=[])
+    add(
+        "--client-seconds", type=int, default=3, metavar="SECONDS", help="of each number of clients"
+    )
+    add("--skip", nargs="+", choices=["gpuagg", "clients", "updates", "pgbench"], default=[])
 
     add = parser.add_argument_group("scaling").add_argument
     add("--max-rows", type=quantity, metavar="N", help="default: 10M; the targets go to 100M")
+
+    add = parser.add_argument_group("load and faults").add_argument
+    add("--load-seconds", type=float, default=300, metavar="SECONDS", help="default: 300")
+    add("--kills", type=int, default=100, metavar="N", help="default: 100")
     return parser.parse_args()
 
 

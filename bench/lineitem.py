@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from bench import report, updates
+from bench import clients, report, updates
 from bench.comparison import DUCKDB, Result
 from bench.duck import DuckDB
 from bench.plans import what_ran
@@ -37,7 +37,13 @@ def targets(
                 report.speedup_row(what, times[engine], times[DUCKDB], goal)
         with report.attempt("first runs"):
             _first_runs(cluster, engine, duck.run(UNSEEN_QUERY))
+    if "clients" not in options.skip and clients.SHORT in headlines:
+        for engine in engines:
+            with report.attempt("many clients"):
+                expected_sum = headlines[clients.SHORT][DUCKDB]
+                clients.run(cluster, engine, options.client_seconds, expected_sum)
     if "updates" not in options.skip:
+        report.targets_header()
         with report.attempt("queries after updates"):
             expected = {name: times[DUCKDB] for name, times in headlines.items()}
             updates.run(cluster, engines, rows, options.updated, expected)

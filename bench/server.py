@@ -13,7 +13,7 @@ SETTINGS = {
     "shared_buffers": f"{MEMORY // 4 // 2**20}MB",
     "work_mem": "1GB",
     "jit": "off",
-    "max_connections": 2 * CORES + 20,
+    "max_connections": 2 * CORES + 150,
     "max_worker_processes": CORES + 8,
     "max_parallel_workers": CORES,
     "max_parallel_workers_per_gather": CORES - 1,
