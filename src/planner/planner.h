@@ -45,6 +45,11 @@ void find_limited_order(PlannerInfo *root, Offload *offload);
 
 Expr *crc_hit_condition(PlannerInfo *root, const RelOptInfo *table);
 
+/* hidden_rows.c */
+
+/* Whether row-level security or a security barrier keeps some rows from the current user. */
+bool has_hidden_rows(PlannerInfo *root, const RelOptInfo *table);
+
 /* costs.c */
 
 /* Adds what a path takes to find its rows. Returns NULL, or why it should not be offered. */

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from cluster import Cluster, Settings
-from support import Connection, engine
+from support import Connection, engine, scalar
 
 pytest.register_assert_rewrite("tables.accounts", "tables.observe")
 
@@ -71,6 +71,15 @@ def connect(server: Cluster, database: str) -> Iterator[Callable[..., Connection
 @pytest.fixture
 def conn(connect: Callable[..., Connection]) -> Connection:
     return connect()
+
+
+@pytest.fixture
+def outsider(conn: Connection, connect: Callable[..., Connection]) -> Connection:
+    """A connection of an ordinary role, which may create objects in the schema public."""
+    if not scalar(conn, "SELECT to_regrole('outsider')"):
+        conn.execute("CREATE ROLE outsider LOGIN")
+    conn.execute("GRANT CREATE ON SCHEMA public TO outsider")
+    return connect("outsider")
 
 
 @pytest.fixture

@@ -20,14 +20,14 @@ VACUUM ANALYZE charts;
 -- @check
 EXECUTE tally;
 SET ROLE reader;
--- @check
+-- @check declined
 EXECUTE tally;
 SET casevars.clinic = '2';
--- @check
+-- @check declined
 EXECUTE tally;
--- @check
+-- @check declined
 SELECT count(*) FROM charts WHERE 100 / dose > 9;
--- @check scan
+-- @check declined
 SELECT count(*) FROM open_charts WHERE 100 / dose > 9;
 SET row_security = off;
 -- must raise SQLSTATE 42501
