@@ -72,7 +72,7 @@ AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10 ROWS 10;
 COMMENT ON FUNCTION gpu_largest(anyarray, int) IS
     'the k greatest elements, greatest first';
 
--- Stable, because the operator depends on search_path and may depend on TimeZone.
+-- Stable, because the operator may depend on TimeZone.
 CREATE FUNCTION gpu_filter(arr anyarray, op text, operand "any")
 RETURNS TABLE (idx int, value anyelement)
 AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE COST 10 ROWS 100;

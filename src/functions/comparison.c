@@ -4,7 +4,9 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/transam.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
@@ -17,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "src/functions/comparison.h"
 #include "src/settings.h"
@@ -45,7 +48,7 @@ struct Comparison {
     bool has_range;
     Datum ranged_operand;
     const pg_tz *ranged_zone;
-    __int128 first_equal, first_above;
+    int128 first_equal, first_above; /* unlike __int128, it needs no more than palloc's alignment */
 };
 
 static Relationship parse_operator(const text *name) {
@@ -69,7 +72,31 @@ static Node *make_param(int id, Oid type, Oid collation) {
     return (Node *)param;
 }
 
-static OpExpr *resolve(const Comparison *comparison, List *name, Oid collation) {
+/*
+ * Never by the search path: whoever reads a view chooses that, and an operator of theirs would see
+ * each element. It is PostgreSQL's own, unless it came with the element type's equality.
+ */
+static List *qualified_name(const Comparison *comparison, const char *symbol) {
+    Oid equality = lookup_type_cache(comparison->element_type, TYPECACHE_EQ_OPR)->eq_opr;
+    List *name = list_make2(makeString("pg_catalog"), makeString(pstrdup(symbol)));
+
+    if (equality < FirstNormalObjectId)
+        return name;
+
+    HeapTuple row = SearchSysCache1(OPEROID, ObjectIdGetDatum(equality));
+    FormData_pg_operator known = *(Form_pg_operator)GETSTRUCT(row);
+    ReleaseSysCache(row);
+
+    List *beside = list_make2(makeString(get_namespace_name(known.oprnamespace)), llast(name));
+    if ((row = oper(NULL, beside, comparison->element_type, comparison->operand_type, true, -1))) {
+        name = ((Form_pg_operator)GETSTRUCT(row))->oprowner == known.oprowner ? beside : name;
+        ReleaseSysCache(row);
+    }
+    return name;
+}
+
+static OpExpr *resolve(const Comparison *comparison, const char *symbol, Oid collation) {
+    List *name = qualified_name(comparison, symbol);
     ParseState *parser = make_parsestate(NULL);
     Node *operand = comparison->operand_type == UNKNOWNOID
                         ? (Node *)makeConst(UNKNOWNOID, -1, InvalidOid, -2,
@@ -88,7 +115,7 @@ static OpExpr *resolve(const Comparison *comparison, List *name, Oid collation) 
     }
     if (!expression || expression->opresulttype != BOOLOID || expression->opretset)
         raise_bad_argument(errmsg("cannot compare %s %s %s",
-                                  format_type_be(comparison->element_type), strVal(llast(name)),
+                                  format_type_be(comparison->element_type), symbol,
                                   format_type_be(comparison->operand_type)),
                            errhint("Cast the operand to the type of the array's elements."));
     return expression;
@@ -116,11 +143,6 @@ static bool is_monotonic(const Comparison *comparison, const Input *array, const
     }
 }
 
-static ExprState *compile_built_in(const Comparison *comparison, char *name) {
-    List *qualified = list_make2(makeString("pg_catalog"), makeString(name));
-    return ExecInitExpr((Expr *)resolve(comparison, qualified, InvalidOid), NULL);
-}
-
 static Comparison *compile(FunctionCallInfo fcinfo, const Input *array, Relationship relationship) {
     MemoryContext context =
         AllocSetContextCreate(fcinfo->flinfo->fn_mcxt, "gpuagg comparison", ALLOCSET_SMALL_SIZES);
@@ -140,13 +162,11 @@ static Comparison *compile(FunctionCallInfo fcinfo, const Input *array, Relation
     comparison->evaluation = CreateStandaloneExprContext();
     comparison->evaluation->ecxt_param_exec_vals = comparison->params;
 
-    OpExpr *test =
-        resolve(comparison, list_make1(makeString(pstrdup(operator_names[relationship]))),
-                PG_GET_COLLATION());
+    OpExpr *test = resolve(comparison, operator_names[relationship], PG_GET_COLLATION());
     comparison->test = ExecInitExpr((Expr *)test, NULL);
     if (is_monotonic(comparison, array, test)) {
-        comparison->is_below = compile_built_in(comparison, "<");
-        comparison->is_at_most = compile_built_in(comparison, "<=");
+        comparison->is_below = ExecInitExpr((Expr *)resolve(comparison, "<", InvalidOid), NULL);
+        comparison->is_at_most = ExecInitExpr((Expr *)resolve(comparison, "<=", InvalidOid), NULL);
     }
     MemoryContextSwitchTo(outer);
     return comparison;
