@@ -23,6 +23,7 @@
 #include "src/cache/loader.h"
 #include "src/cache/map.h"
 #include "src/cache/message.h"
+#include "src/cache/vacuum.h"
 #include "src/cache/worker.h"
 #include "src/functions/common.h"
 
@@ -137,6 +138,9 @@ static void report_load(const Load *load, Status status, bool had_worker) {
                 errmsg("%d%% of \"%s\" is cached: the other blocks are not all-visible",
                        (int)(UINT64CONST(100) * load->visible_count / load->block_count), name),
                 RecoveryInProgress() ? errdetail("Only the primary can vacuum them.")
+                : vacuum_runs_user_code(load->relation)
+                    ? errdetail("gpuagg does not vacuum a table whose BRIN index has an expression "
+                                "or a predicate.")
                 : had_worker
                     ? errdetail("They changed after an open transaction began, or VACUUM could not "
                                 "lock them.")

@@ -1,10 +1,14 @@
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/visibilitymap.h"
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
 #include "access/xloginsert.h"
+#include "catalog/pg_am.h"
 #include "commands/vacuum.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -72,7 +76,23 @@ static DefElem *option(char *name, int value) {
     return makeDefElem(name, (Node *)makeInteger(value), -1);
 }
 
-void vacuum_for_cache(Oid relation, bool waits) {
+bool vacuum_runs_user_code(Relation relation) {
+    List *indexes = RelationGetIndexList(relation);
+    bool runs = false;
+    ListCell *cell;
+
+    /* It summarizes the new ranges of a BRIN index. Other indexes only lose entries. */
+    foreach (cell, indexes) {
+        Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+        runs |= index->rd_rel->relam == BRIN_AM_OID &&
+                !(heap_attisnull(index->rd_indextuple, Anum_pg_index_indexprs, NULL) &&
+                  heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, NULL));
+        index_close(index, AccessShareLock);
+    }
+    return runs;
+}
+
+static void run_vacuum(Oid relation) {
     /* What VACUUM is given must outlast its commits. */
     if (!PortalContext)
         PortalContext =
@@ -84,10 +104,30 @@ void vacuum_for_cache(Oid relation, bool waits) {
     statement->rels = list_make1(makeVacuumRelation(NULL, relation, NIL));
     /* Without index cleanup, a few dead rows keep their pages unset. Truncation would block
      * queries. */
-    statement->options = list_make5(makeDefElem("index_cleanup", (Node *)makeString("on"), -1),
+    statement->options = list_make4(makeDefElem("index_cleanup", (Node *)makeString("on"), -1),
                                     option("truncate", false), option("process_toast", false),
-                                    option("parallel", 0), option("skip_locked", !waits));
+                                    option("parallel", 0));
     initialize_unused_blocks(relation);
     flush_wal();
     ExecVacuum(make_parsestate(NULL), statement, true);
+}
+
+void vacuum_for_cache(Oid relation, bool waits) {
+    if (waits)
+        LockRelationOid(relation, ShareUpdateExclusiveLock);
+    else if (!ConditionalLockRelationOid(relation, ShareUpdateExclusiveLock))
+        return;
+
+    Relation table = try_relation_open(relation, NoLock);
+    if (!table)
+        return;
+    LockRelId id = table->rd_lockInfo.lockRelId;
+    bool is_safe = !vacuum_runs_user_code(table);
+    relation_close(table, NoLock);
+    if (!is_safe)
+        return;
+    /* Past VACUUM's first commit, so that no index can be added meanwhile. */
+    LockRelationIdForSession(&id, ShareUpdateExclusiveLock);
+    run_vacuum(relation);
+    UnlockRelationIdForSession(&id, ShareUpdateExclusiveLock);
 }
