@@ -154,6 +154,15 @@ Buffer *store_create(Place place, size_t size, CudaStream *stream) {
     return buffer;
 }
 
+Buffer *store_charge(size_t size) {
+    if (!reserve(PLACE_HOST, size, NULL))
+        return NULL;
+
+    Buffer *buffer = resize_zeroed(NULL, 0, sizeof *buffer);
+    *buffer = (Buffer){.place = PLACE_HOST, .size = size, .holders = 1};
+    return buffer;
+}
+
 static size_t whole_pages(size_t size) {
     return round_up(GREATER(size, 1), (size_t)getpagesize());
 }

@@ -31,6 +31,9 @@ typedef TAILQ_HEAD(BufferList, Buffer) BufferList;
 /* A private buffer, held by the caller; NULL if it does not fit. `stream` is for the device. */
 Buffer *store_create(Place place, size_t size, CudaStream *stream);
 
+/* A buffer without data, which takes the host's budget for memory that lies elsewhere. */
+Buffer *store_charge(size_t size);
+
 /* A host buffer of whole pages, which `store_pin` accepts. */
 Buffer *store_create_pinnable(size_t size);
 

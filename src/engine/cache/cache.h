@@ -55,8 +55,9 @@ typedef struct StoredChunk {
 typedef struct Segment {
     int references;
     uint32_t first_block, end_block, block_count, rows;
-    size_t weight; /* the size of its message, by which loads are admitted */
+    size_t weight; /* the size of its message and upkeep, by which loads are admitted */
     Buffer *buffer;
+    Buffer *upkeep;       /* of a cached one: the charge for these structures */
     const uint64_t *lsns; /* of a cached one: by block from the first; NOT_LOADED for gaps */
     uint32_t chunk_count;
     StoredChunk chunks[];

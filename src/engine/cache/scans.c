@@ -64,8 +64,12 @@ static void scan_release(Scan *scan) {
             version_release(scan->versions[source]);
     for (uint32_t index = 0; index < scan->heap_segment_count; index++)
         segment_release(scan->heap_segments[index]);
-    for (uint32_t index = 0; index < scan->open.column_count; index++)
+    for (uint32_t index = 0; index < scan->open.column_count; index++) {
+        /* Its view would keep a column that no segment pays for, and that eviction cannot reach. */
+        if (scan->table && scan_is_load(scan) && LIST_EMPTY(&scan->columns[index].column->chunks))
+            table_forget_version(scan->table);
         column_release(scan->columns[index].column);
+    }
     if (scan->table) {
         if (scan->table->load == scan)
             scan->table->load = NULL;

@@ -3,6 +3,9 @@
 
 #include "src/engine/cache/cache.h"
 
+/* At most what a chunk, its column and their view take outside the buffers. */
+#define UPKEEP_PER_CHUNK 512
+
 /* A chunk as the message has it. */
 typedef struct SentChunk {
     const void *codes, *nulls;
@@ -165,9 +168,11 @@ void segment_add(Session *session, MessageCursor *message) {
     Scan *scan = scan_borrow(session, header.scan);
     const BlockLsn *blocks = scan_is_load(scan) ? TAKE(BlockLsn, header.block_count) : NULL;
     uint32_t count = scan->open.column_count;
+    size_t upkeep = blocks ? (size_t)count * UPKEEP_PER_CHUNK : 0;
     bool is_accepted = true;
     double progress = 1;
 
+    weight += upkeep;
     require(session, header.rows <= MAX_SEGMENT_ROWS && header.block_count > 0 &&
                          header.block_count <= header.total_blocks);
     uint32_t end = blocks ? check_blocks(session, scan, &header, blocks) : header.first_block;
@@ -186,6 +191,8 @@ void segment_add(Session *session, MessageCursor *message) {
     *segment = (Segment){1,      header.first_block,  end, header.block_count, header.rows,
                          weight, .chunk_count = count};
     job_holdings(session)->segment = segment;
+    if (blocks && !(segment->upkeep = store_charge(upkeep)))
+        job_fail_for_memory(session);
     build(session, message, scan, progress, blocks, segment);
     if (blocks)
         upload_loaded_segment(session, segment);

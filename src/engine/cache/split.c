@@ -49,11 +49,8 @@ static void start_load(Scan *scan, Table *table, const uint64_t *visible) {
             (visible && block_set_next(visible, segment->first_block, end) == end))
             table_remove_segment(table, &table->slots[index]);
     }
-    if (table->segment_count == 0 && !table->load) {
+    if (table->segment_count == 0 && !table->load)
         table->segment_blocks = scan->open.segment_blocks;
-        /* It holds the columns of earlier loads, and no change of a segment may come to end it. */
-        table_forget_version(table);
-    }
     table->load = scan;
 }
 

@@ -88,7 +88,7 @@ Slot *table_slot(Table *table, uint32_t block) {
 /* `sign` is 1 or -1. */
 static void count_segment(Table *table, const Segment *segment, int sign) {
     table->segment_count += sign;
-    table->segment_bytes += sign * segment->buffer->size;
+    table->segment_bytes += sign * (segment->buffer->size + segment->upkeep->size);
     for (uint32_t index = 0; index < segment->chunk_count; index++) {
         const StoredChunk *chunk = &segment->chunks[index];
         chunk->column->chunk_bytes += sign * chunk->size;

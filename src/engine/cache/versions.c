@@ -18,6 +18,8 @@ void segment_release(Segment *segment) {
     }
     if (segment->buffer)
         store_release(segment->buffer, NULL);
+    if (segment->upkeep)
+        store_release(segment->upkeep, NULL);
     free(segment);
 }
 
