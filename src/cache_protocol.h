@@ -221,9 +221,10 @@ static inline uint64_t fold_product(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static inline uint64_t entry_hash(const uint8_t *bytes, size_t size) {
+/* With a known seed, anyone could store values that all collide. */
+static inline uint64_t entry_hash(uint64_t seed, const uint8_t *bytes, size_t size) {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (size + 1) * odd, word = 0;
+    uint64_t hash = (size + 1) * odd ^ seed, word = 0;
 
     if (size >= 8) {
         for (size_t at = 0; at + 8 < size; at += 8) {

@@ -1,12 +1,15 @@
 #include "postgres.h"
 
+#include "common/pg_prng.h"
+
 #include "src/cache/entries.h"
 #include "src/cache/message.h"
 
 #define INITIAL_SLOTS 64
 
 void entries_init(Entries *entries) {
-    *entries = (Entries){.slot_count = INITIAL_SLOTS,
+    *entries = (Entries){.seed = pg_prng_uint64(&pg_global_prng_state),
+                         .slot_count = INITIAL_SLOTS,
                          .slots = palloc0(INITIAL_SLOTS * sizeof(uint32)),
                          .hashes = palloc(INITIAL_SLOTS / 2 * sizeof(uint32)),
                          .offsets = palloc0((INITIAL_SLOTS / 2 + 1) * sizeof(uint32))};
@@ -35,7 +38,7 @@ static void grow(Entries *entries) {
 }
 
 uint32 entries_add(Entries *entries, const char *data, size_t size) {
-    uint32 hash = (uint32)entry_hash((const uint8 *)data, size), slot = hash;
+    uint32 hash = (uint32)entry_hash(entries->seed, (const uint8 *)data, size), slot = hash;
 
     for (; entries->slots[slot &= entries->slot_count - 1] != 0; slot++) {
         uint32 number = entries->slots[slot] - 1;

@@ -6,6 +6,7 @@
 #include "src/cache_protocol.h"
 
 typedef struct Entries {
+    uint64 seed;
     uint32 count, slot_count;
     uint32 *slots; /* 0, or an entry's number plus 1; at most half are taken */
     uint32 *hashes, *offsets;

@@ -1,5 +1,6 @@
 """An ordinary role gets no code run with another's rights, and cannot spoil the engine for all."""
 
+import struct
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -211,3 +212,15 @@ def test_many_small_tables(
         # Whoever was displaced can come back.
         accounts.cache(conn)
         assert blocks_read(conn, "SELECT sum(balance) FROM accounts").heap == 0
+
+
+def test_values_that_collide(outsider: Connection) -> None:
+    """Without a secret seed these share one hash, and their load runs into the timeout."""
+    odd, word = 0x9E3779B97F4A7C15, 2**64
+    outsider.execute("CREATE TABLE flood (value bytea)")
+    with outsider.cursor().copy("COPY flood FROM STDIN") as copy:
+        for first in range(200_000):
+            high, low = divmod((17 * odd % word ^ first) * odd, word)
+            copy.write_row([struct.pack("<QQ", first, high ^ low)])
+    accounts.cache(outsider, "flood")
+    assert scalar(outsider, "SELECT dictionary_entries FROM gpuagg_cache") == 200_000

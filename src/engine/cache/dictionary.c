@@ -1,6 +1,8 @@
 #include "src/engine/cache/dictionary.h"
 
+#include <err.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define MAX_LOAD 0.8
 #define MIN_GROWTH 1.25
@@ -21,6 +23,8 @@ Dictionary *dictionary_create(uint64_t id) {
     Dictionary *dictionary = resize_zeroed(NULL, 0, sizeof *dictionary);
 
     dictionary->id = id;
+    if (getentropy(&dictionary->seed, sizeof dictionary->seed) != 0)
+        err(EXIT_FAILURE, "could not get a random number");
     pthread_mutex_init(&dictionary->lock, NULL);
     return dictionary;
 }
@@ -53,8 +57,8 @@ static inline Part entry_of(const Dictionary *dictionary, uint32_t code) {
     return page_entry(page->offsets, page->bytes, code % DICTIONARY_PAGE_CODES);
 }
 
-static inline uint64_t hash_of(Part entry) {
-    return entry_hash(entry.data, entry.size);
+static inline uint64_t hash_of(const Dictionary *dictionary, Part entry) {
+    return entry_hash(dictionary->seed, entry.data, entry.size);
 }
 
 static inline uint32_t *home_slot(const Dictionary *dictionary, uint64_t hash) {
@@ -99,7 +103,7 @@ static bool rebuild_index(Dictionary *dictionary, double code_count) {
             *probe(dictionary, *hash, NULL) =
                 tag_of(dictionary, *hash) | (ahead - PREFETCH_DISTANCE + 1);
         if (ahead < size) {
-            *hash = hash_of(entry_of(dictionary, ahead));
+            *hash = hash_of(dictionary, entry_of(dictionary, ahead));
             __builtin_prefetch(home_slot(dictionary, *hash), 1);
         }
     }
@@ -173,7 +177,7 @@ static bool append(Dictionary *dictionary, uint32_t code, Part entry) {
 bool dictionary_intern(Dictionary *dictionary, DictionaryPage entries, Forecast forecast,
                        uint64_t *hashes, uint32_t *codes) {
     for (uint32_t index = 0; index < entries.count; index++)
-        hashes[index] = hash_of(page_entry(entries.offsets, entries.bytes, index));
+        hashes[index] = hash_of(dictionary, page_entry(entries.offsets, entries.bytes, index));
 
     pthread_mutex_lock(&dictionary->lock);
     bool has_room = reserve_slots(dictionary, entries.count, forecast);
@@ -197,7 +201,8 @@ void dictionary_find(Dictionary *dictionary, DictionaryPage entries, uint32_t *c
     pthread_mutex_lock(&dictionary->lock);
     for (uint32_t index = 0; index < entries.count; index++) {
         Part entry = page_entry(entries.offsets, entries.bytes, index);
-        uint32_t slot = dictionary->index ? *probe(dictionary, hash_of(entry), &entry) : 0;
+        uint32_t slot =
+            dictionary->index ? *probe(dictionary, hash_of(dictionary, entry), &entry) : 0;
         codes[index] = slot == 0 ? NO_CODE : (slot & dictionary->code_mask) - 1;
     }
     pthread_mutex_unlock(&dictionary->lock);

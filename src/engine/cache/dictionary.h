@@ -12,7 +12,7 @@
 #include "src/engine/store.h"
 
 typedef struct Dictionary {
-    uint64_t id;
+    uint64_t id, seed;
     _Atomic uint32_t size;
     _Atomic size_t host_bytes;
 
