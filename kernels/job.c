@@ -278,13 +278,18 @@ void job_run(Workspace *workspace, const Job *job, const Column *inputs, int inp
 }
 
 static bool search_is_sound(const CrcSearch *search) {
-    return search->model.size >= 1 && search->model.size <= 8 && search->stride >= 1 &&
+    return flag_is_sound(&search->valid) && flag_is_sound(&search->model.reflect_input) &&
+           flag_is_sound(&search->model.reflect_output) &&
+           flag_is_sound(&search->model.little_endian) && search->model.size >= 1 &&
+           search->model.size <= 8 && search->stride >= 1 &&
            search->record_size <= CRC_MAX_RECORD_SIZE &&
            (uint64_t)search->skip + search->model.size <= search->record_size &&
            search->prefix_size <= LESSER(CRC_MAX_PREFIX_SIZE, search->record_size);
 }
 
 bool job_is_sound(const Job *job, const Column *inputs, int input_count) {
+    if (!flag_is_sound(&job->wants_positions))
+        return false;
     if (input_count == 2)
         return (job->kind == JOB_GROUP_BY || job->kind == JOB_GROUP_SUMMARY) &&
                inputs[0].count == inputs[1].count;
@@ -293,10 +298,13 @@ bool job_is_sound(const Job *job, const Column *inputs, int input_count) {
 
     KeyRange domain = key_domain(inputs->type);
     switch (job->kind) {
+    case JOB_EXTREME:
+    case JOB_BEST:
+        return flag_is_sound(&job->order.greatest) && flag_is_sound(&job->order.skip_nan);
     case JOB_RANGE_COUNT:
     case JOB_RANGE_FILTER:
-        return domain.low <= job->range.keys.low && job->range.keys.low <= job->range.keys.high &&
-               job->range.keys.high <= domain.high;
+        return flag_is_sound(&job->range.outside) && domain.low <= job->range.keys.low &&
+               job->range.keys.low <= job->range.keys.high && job->range.keys.high <= domain.high;
     case JOB_CRC_COUNT:
     case JOB_CRC_FILTER:
         return inputs->type == ELEMENT_BYTE && search_is_sound(&job->crc.search);

@@ -33,6 +33,11 @@ SHARED_INLINE size_t round_up(size_t amount, size_t unit) {
     return divide_up(amount, unit) * unit;
 }
 
+/* A bool from another process may hold any byte, but compilers count on 0 or 1. */
+SHARED_INLINE bool flag_is_sound(const bool *flag) {
+    return *(const uint8_t *)flag <= 1;
+}
+
 /* A word with its lowest `bits` bits set. */
 SHARED_INLINE uint64_t low_bits(size_t bits) {
     return bits >= 64 ? UINT64_MAX : ((uint64_t)1 << bits) - 1;

@@ -27,8 +27,8 @@ bool program_is_sound(const Program *program, const LookupTable *host_tables, ui
                       uint32_t scan_columns) {
     bool has_target = false, reads_table = !program->input.words;
 
-    if (program->length > MAX_INSTRUCTIONS || program->registers > MAX_REGISTERS ||
-        !sink_is_sound(program))
+    if (scan_columns > MAX_SCAN_COLUMNS || program->length > MAX_INSTRUCTIONS ||
+        program->registers > MAX_REGISTERS || !sink_is_sound(program))
         return false;
     for (uint32_t at = 0; at < program->length; at++) {
         const Instruction *instruction = &program->host_code[at];
@@ -42,6 +42,9 @@ bool program_is_sound(const Program *program, const LookupTable *host_tables, ui
                        (instruction->opcode == OP_LOOKUP || host_tables[index].bits == 64);
             break;
         case OP_LOAD:
+            is_sound = reads_table && index < scan_columns &&
+                       (uint64_t)instruction->operands[0] <= MAX_DECIMAL_SCALE;
+            break;
         case OP_LOAD_NULL:
         case OP_FILTER_RANGE:
             is_sound = reads_table && index < scan_columns &&

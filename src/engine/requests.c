@@ -58,14 +58,16 @@ static void describe(const StoreKey *key, Reply *reply) {
 }
 
 static void require_shape(Session *session, ColumnShape shape) {
-    require(session, (unsigned)shape.type < ELEMENT_TYPE_COUNT && shape.count <= INT32_MAX / 2);
+    require(session, (unsigned)shape.type < ELEMENT_TYPE_COUNT && shape.count <= INT32_MAX / 2 &&
+                         flag_is_sound(&shape.has_nulls));
 }
 
 static void finish_upload(Session *session) {
     if (session->uploaded < session->upload->size)
         return;
     prefault_stop();
-    if (store_key_is_set(&session->upload_key))
+    /* Eviction would never get to an empty one. */
+    if (store_key_is_set(&session->upload_key) && session->upload->size > 0)
         store_publish(session->upload, &session->upload_key);
     session->upload = NULL;
 }

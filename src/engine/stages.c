@@ -26,7 +26,8 @@ static void *send_copy(Workspace *workspace, const void *source, size_t size) {
 }
 
 static bool text_function_is_sound(const TextFunction *function) {
-    return (unsigned)function->kind <= TEXT_ORDER && function->steps <= MAX_PATTERN_STEPS &&
+    return (unsigned)function->kind <= TEXT_ORDER && flag_is_sound(&function->is_utf8) &&
+           function->steps <= MAX_PATTERN_STEPS &&
            (function->prefix_length <= MAX_PREFIX_LENGTH ||
             function->skipped_units == function->prefix_length) &&
            function->literal_length <= MAX_PATTERN_STEPS &&
@@ -37,7 +38,7 @@ static bool entry_job_is_sound(const EntryJob *job) {
     JobKind kind = job->job.kind;
     bool is_on_arrays = kind == JOB_EXTREME || kind == JOB_RANGE_COUNT || kind == JOB_SUM;
 
-    return (unsigned)job->type < ELEMENT_TYPE_COUNT &&
+    return (unsigned)job->type < ELEMENT_TYPE_COUNT && flag_is_sound(&job->needs_whole_records) &&
            (is_on_arrays ? job->type != ELEMENT_BYTE : kind == JOB_CRC_COUNT) &&
            job_is_sound(&job->job, &(Column){.type = job->type}, 1);
 }
@@ -93,7 +94,8 @@ static void read_program(Stage *stage, Part message) {
     LookupTable tables[MAX_LOOKUP_TABLES];
     Program *program = &stage->program;
 
-    require(stage->session, header->table_count <= MAX_LOOKUP_TABLES);
+    require(stage->session,
+            header->table_count <= MAX_LOOKUP_TABLES && flag_is_sound(&header->keeps_groups));
     *program = (Program){.code = (const void *)(sent + sizeof *header),
                          .host_code = message_part(stage, message, sizeof *header, code_size),
                          .length = header->length,

@@ -81,7 +81,9 @@ static Part open_scan(Session *session, MessageCursor *message) {
                          open.segment_blocks <= MAX_SEGMENT_BLOCKS);
     const ColumnKey *keys = TAKE(ColumnKey, open.column_count);
     for (uint32_t column = 0; column < open.column_count; column++)
-        require(session, abs(keys[column].column) <= MAX_ATTRIBUTES);
+        require(session,
+                abs(keys[column].column) <= MAX_ATTRIBUTES &&
+                    (keys[column].column == LOCATION_COLUMN) == (column == LOCATION_COLUMN));
     size_t stamps_size = has_map ? map_page_count(open.block_count) * sizeof(uint64_t) : 0;
     const char *stamps = TAKE(char, stamps_size);
     const void *visible =

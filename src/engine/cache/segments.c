@@ -1,6 +1,7 @@
 /* Turns a backend's message into a segment, for the cache or for one scan. */
 #include <stdlib.h>
 
+#include "kernels/table/program.h"
 #include "src/engine/cache/cache.h"
 
 /* At most what a chunk, its column and their view take outside the buffers. */
@@ -42,6 +43,9 @@ static void take_chunk(Session *session, MessageCursor *message, const ScannedCo
     Dictionary *dictionary = scanned->column->dictionary;
 
     *header = *TAKE(ChunkHeader, 1);
+    require(session, flag_is_sound(&header->has_values) &&
+                         flag_is_sound(&header->facts.has_nulls) &&
+                         flag_is_sound(&header->facts.is_unfit));
     require(session, header->width <= 8 && (header->width & (header->width - 1)) == 0 &&
                          header->facts.scale <= MAX_DECIMAL_SCALE &&
                          header->entry_count <= (dictionary ? rows : 0) &&
@@ -97,6 +101,21 @@ static uint32_t check_blocks(Session *session, const Scan *scan, const SegmentMe
     return end;
 }
 
+/* The kernels divide by the stride, and look each row's block up among the served ones. */
+static bool locations_are_sound(const Segment *segment, bool is_cached) {
+    const StoredChunk *stored = &segment->chunks[LOCATION_COLUMN];
+    Chunk chunk = chunk_at(stored, segment->rows, (char *)segment->buffer->data + stored->offset);
+    uint32_t greatest = 0;
+
+    if (chunk.stride == 0 || chunk.min < 0 || chunk.min > UINT32_MAX)
+        return false;
+    if (!is_cached || segment->rows == 0)
+        return true;
+    WITH_CODE_TYPE(chunk.width, for (uint32_t row = 0; row < segment->rows; row++) greatest =
+                                    GREATER(greatest, (uint32_t)((const Code *)chunk.codes)[row]));
+    return location_block(&chunk, greatest) < segment->end_block;
+}
+
 static void store_lsns(Segment *segment, size_t offset, const BlockLsn *blocks) {
     uint64_t *lsns = (uint64_t *)((char *)segment->buffer->data + offset);
     uint32_t span = segment->end_block - segment->first_block;
@@ -131,6 +150,7 @@ static void build(Session *session, MessageCursor *message, Scan *scan, double p
         job_host_memory(session, size); /* its pages' place in the budget */
     for (uint32_t index = 0; index < segment->chunk_count; index++)
         store_chunk(segment, &segment->chunks[index], &sent[index]);
+    require(session, locations_are_sound(segment, blocks != NULL));
     store_page_out(segment->buffer);
     if (blocks)
         store_lsns(segment, size, blocks);

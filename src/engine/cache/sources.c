@@ -36,8 +36,7 @@ static void fill_source(Session *session, const Scan *scan, const bool *needed, 
 int scan_sources(Session *session, Scan *scan, const bool *needed, Source *sources) {
     int count = 0;
 
-    require(session, !scan_is_load(scan) && scan->stale_count == 0 &&
-                         scan->open.column_count <= MAX_SCAN_COLUMNS);
+    require(session, !scan_is_load(scan) && scan->stale_count == 0);
     /* All at once, so that making room for one evicts none of the others. */
     for (uint32_t column = 0; is_on_device(session) && column < scan->open.column_count; column++)
         if (is_read(scan, needed, column, CACHED_SOURCE))
