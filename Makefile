@@ -79,6 +79,18 @@ build/bench_kernels: build/threaded/bench/kernels.o build/cuda/kernels/cuda/prob
 		$(HARNESS_OBJS)
 	$(LINK_KERNELS)
 
+# scripts/fuzz-parsers builds these with clang.
+build/fuzz_engine_requests: $(addprefix build/threaded/test/parsers/,engine_requests.o conversation.o) \
+		$(HARNESS_OBJS)
+	$(LINK_KERNELS) -fsanitize=fuzzer
+
+# It never calls the server's other functions.
+build/fuzz_crc_arguments: $(addprefix build/backend/test/parsers/,crc_arguments.o server_stubs.o) \
+		$(filter %/functions/common.o build/backend/src/functions/crc%,$(BACKEND_OBJS)) \
+		$(SERIAL_KERNEL_OBJS)
+	$(LINK_KERNELS) -fsanitize=fuzzer -no-pie -Wl,--unresolved-symbols=ignore-all $(LDFLAGS) \
+		-L$(pkglibdir) -lpgport
+
 .PHONY: install-engine uninstall-engine print-cppflags
 install: install-engine
 install-engine: build/gpuagg_engine installdirs
