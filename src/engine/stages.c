@@ -27,7 +27,7 @@ static void *send_copy(Workspace *workspace, const void *source, size_t size) {
 
 static bool text_function_is_sound(const TextFunction *function) {
     return (unsigned)function->kind <= TEXT_ORDER && flag_is_sound(&function->is_utf8) &&
-           function->steps <= MAX_PATTERN_STEPS &&
+           flag_is_sound(&function->ignores_case) && function->steps <= MAX_PATTERN_STEPS &&
            (function->prefix_length <= MAX_PREFIX_LENGTH ||
             function->skipped_units == function->prefix_length) &&
            function->literal_length <= MAX_PATTERN_STEPS &&
@@ -71,7 +71,7 @@ static LookupTable make_table(const Stage *stage, Part message, const char *sent
 
     require(stage->session, spec.count > 0 && (unsigned)spec.kind <= TABLE_OF_JOB &&
                                 spec.column < scan_column_count(stage->scan) &&
-                                spec.kept_at < KEPT_LOOKUP_TABLES);
+                                spec.kept_at < KEPT_LOOKUP_TABLES && flag_is_sound(&spec.is_kept));
     if (spec.kind == TABLE_OF_ENTRIES)
         return (LookupTable){sent + spec.offset, spec.count, 64};
 
@@ -94,8 +94,9 @@ static void read_program(Stage *stage, Part message) {
     LookupTable tables[MAX_LOOKUP_TABLES];
     Program *program = &stage->program;
 
-    require(stage->session,
-            header->table_count <= MAX_LOOKUP_TABLES && flag_is_sound(&header->keeps_groups));
+    require(stage->session, header->table_count <= MAX_LOOKUP_TABLES &&
+                                flag_is_sound(&header->keeps_groups) &&
+                                flag_is_sound(&header->kept_at));
     *program = (Program){.code = (const void *)(sent + sizeof *header),
                          .host_code = message_part(stage, message, sizeof *header, code_size),
                          .length = header->length,
