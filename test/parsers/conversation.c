@@ -163,7 +163,7 @@ static void run_stage(SinkKind sink, TableKind table, const void *contents) {
 
     begin_step(STEP_STAGES);
     PUT(StageHeader, .length = sizeof code / sizeof *code, .registers = 2, .table_count = 1,
-        .sink = {sink, .slots = 4, .words = 2, .key_words = 1});
+        .sink = {sink, .slots = 4, .words = 2, .key_words = 1}, .keeps_groups = sink == SINK_HASH);
     put(code, sizeof code);
     PUT(TableSpec, table, .count = 2, .column = TEXTS,
         .offset = sizeof(StageHeader) + sizeof code + sizeof(TableSpec));
@@ -172,7 +172,7 @@ static void run_stage(SinkKind sink, TableKind table, const void *contents) {
 
 static void run_stage_on_groups(void) {
     begin_step(STEP_STAGES);
-    PUT(StageHeader, .length = 4, .input_words = 2,
+    PUT(StageHeader, .length = 4, .input_words = 2, .kept_at = true,
         .sink = {SINK_ROWS, .slots = 1, .words = 1, .key_words = 1});
     PUT_ARRAY(Instruction, {OP_LOAD_WORD, {0}, NO_REGISTER}, ON_LATEST(OP_FILTER, 0),
               {OP_FIND_TARGET, {0}, NO_REGISTER}, {OP_WRITE, {0}, NO_REGISTER});
@@ -187,12 +187,12 @@ static bool query_table(int number) {
     } else if (number == 1) {
         run_stage(SINK_HASH, TABLE_OF_ENTRIES, (int64_t[]){3, 4});
         run_stage_on_groups();
-    } else if ((number -= 2) <= TEXT_SLICE) {
+    } else if ((number -= 2) <= TEXT_ORDER) {
         run_stage(SINK_DENSE, TABLE_OF_TEXT,
                   &(TextFunction){number, .steps = 1, .reached_by['a'] = 2, .stay_on_any = 3,
                                   .literal_length = 1, .literal = "/", .skipped_units = 1,
                                   .taken_units = 1});
-    } else if ((size_t)(number -= TEXT_SLICE + 1) < sizeof jobs / sizeof *jobs) {
+    } else if ((size_t)(number -= TEXT_ORDER + 1) < sizeof jobs / sizeof *jobs) {
         run_stage(SINK_ROWS, TABLE_OF_JOB,
                   &(EntryJob){job_of_kind(jobs[number]),
                               jobs[number] == JOB_CRC_COUNT ? ELEMENT_BYTE : ELEMENT_INT32});

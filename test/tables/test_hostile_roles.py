@@ -1,5 +1,6 @@
 """An ordinary role gets no code run with another's rights, and cannot spoil the engine for all."""
 
+import os
 import struct
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -186,6 +187,7 @@ def test_idle_sessions_hold_no_memory(start_cluster: StartCluster) -> None:
         wait_until(lambda: engine(conn).host_memory_used == 0, "all memory is free")
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan holds on to freed memory")
 @pytest.mark.parametrize("rows", [0, 1])
 def test_many_small_tables(
     start_cluster: StartCluster, monkeypatch: pytest.MonkeyPatch, rows: int
