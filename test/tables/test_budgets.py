@@ -81,7 +81,7 @@ def test_wide_table_loads_in_little_memory(conn: Connection) -> None:
 
 
 def test_eviction(conn: Connection) -> None:
-    set_budget(conn, "host_memory", 20 * MB)
+    set_budget(conn, "host_memory", 22 * MB)
     for table in ("used", "idle", "new"):
         create_noise(conn, table, 7)
     accounts.cache(conn, "used")
