@@ -16,6 +16,7 @@ ROWS_PER_CORE = 62_500
 # Small enough to be reached.
 BUDGET = f"{max(16 * CORES, 32)}MB"
 SETTINGS = {"autovacuum": "on", "gpuagg.host_memory": BUDGET, "gpuagg.device_memory": BUDGET}
+SESSION_BYTES = 64 * 1024  # Its thread's stack, which is outside the budget.
 PERIODS = 5
 SAMPLE_SECONDS = 0.5
 MAX_GROWTH = 0.1
@@ -54,7 +55,14 @@ def run(options: Namespace) -> None:
             report.row(row.operation, place, row.fallback_reason or "-", f"{row.calls:,}")
         host, on_device = before.host_memory_budget, before.device_memory_budget
         _report_memory(
-            idle, periods, {HOST: host, PRIVATE: host, DEVICE: on_device, DRIVER: on_device}
+            idle,
+            periods,
+            {
+                HOST: host,
+                PRIVATE: host + CLIENTS * SESSION_BYTES,
+                DEVICE: on_device,
+                DRIVER: on_device,
+            },
         )
         assert_no_memory_is_held(conn)
 

@@ -199,7 +199,7 @@ static void start_engine(void) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 
     board->restarts += started_at != 0;
-    board->waits_for_driver = was_silent = false;
+    board->has_device = board->waits_for_driver = was_silent = false;
     started_at = heartbeat_at = clock_ms();
     schedule_all_now();
     int error = posix_spawn(&pid, path, &files, &attributes, arguments, environ);

@@ -1,7 +1,6 @@
 /* gpuagg_engine: owns the GPU, the CPU threads and the resident data. The supervisor starts it. */
 #include <err.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "src/engine/cache/eviction.h"
+#include "src/engine/heap.h"
 
 #define TIDY_INTERVAL_US 200000
 
@@ -39,10 +39,7 @@ static void configure_process(void) {
         warn("could not raise the out-of-memory score");
     close(score);
 
-    /* Keep freed memory for reuse, in one heap, until store_tidy returns it. */
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, -1);
+    heap_configure();
 }
 
 int main(int argc, char **argv) {

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "src/clock.h"
+#include "src/engine/heap.h"
 #include "src/engine/spill.h"
 
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 /* Freed memory is kept this many calls of store_tidy, because fresh pages are slow. */
 #define QUIET_TIDIES_BEFORE_TRIM 100
 /* Of a budget. */
@@ -21,7 +21,7 @@
 typedef struct Pool {
     size_t used, idle; /* idle: published and not held */
     size_t peak;       /* since the last trim */
-    size_t automatic_budget;
+    _Atomic size_t automatic_budget;
     int quiet_tidies;
     BufferList idle_buffers; /* least recently used first */
     void *index;
@@ -50,15 +50,7 @@ static size_t budget(Place place) {
 static void *allocate(Place place, size_t size, CudaStream *stream) {
     if (place == PLACE_DEVICE)
         return cuda_allocate(stream, size);
-
-    size_t page = (size_t)getpagesize();
-    size_t alignment = size >= 2 * HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : size % page == 0 ? page : 64;
-    void *data;
-    if (posix_memalign(&data, alignment, round_up(size + 1, 64)) != 0)
-        return NULL;
-    if (alignment == HUGE_PAGE_SIZE)
-        madvise(data, size, MADV_HUGEPAGE);
-    return data;
+    return heap_allocate(size, budget(place));
 }
 
 static void destroy(Buffer *buffer, CudaStream *stream) {
@@ -283,9 +275,7 @@ void *resize_zeroed(void *memory, size_t old_size, size_t size) {
 }
 
 void store_set_automatic_budget(Place place, size_t bytes) {
-    pthread_mutex_lock(&lock);
     pools[place].automatic_budget = bytes;
-    pthread_mutex_unlock(&lock);
 }
 
 void store_report(EngineReport *report) {
@@ -314,7 +304,7 @@ void store_tidy(void) {
 
         if (trims && place == PLACE_HOST)
             malloc_trim(0);
-        else if (trims)
-            cuda_trim(0);
+        else if (place == PLACE_DEVICE && board->has_device)
+            cuda_trim(trims ? 0 : budget(place)); /* the pool has holes too */
     }
 }
