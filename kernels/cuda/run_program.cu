@@ -378,4 +378,6 @@ void cuda_run_program(Workspace *workspace, const Program *program, const Source
     kernel<<<blocks, BLOCK_SIZE, shared_size, workspace->stream->handle>>>(*program, *source, plan,
                                                                            code);
     check(workspace, cudaGetLastError());
+    if (spills)
+        workspace->release(workspace, plan.spilled_registers);
 }

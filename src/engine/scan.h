@@ -19,6 +19,10 @@ int scan_column_count(const Scan *scan);
  */
 int scan_sources(Session *session, Scan *scan, const bool *needed, Source *sources);
 
+/* Adds one of those sources, or the scan's kept groups, to the program's sink. */
+void scan_run_program(Session *session, const Scan *scan, const Program *program,
+                      const Source *source);
+
 /*
  * The pages that hold the first `code_count` codes of a column's dictionary, for the current
  * place. The array is in host memory; the last page may hold more codes.

@@ -154,7 +154,7 @@ static void run_once(Stage *stage) {
     workspace->primitives->clear(workspace, program->status,
                                  program->sink.kind == SINK_ROWS ? sizeof(SinkStatus) : size);
     for (int source = 0; source < stage->source_count; source++)
-        workspace->primitives->run_program(workspace, program, &stage->sources[source]);
+        scan_run_program(stage->session, stage->scan, program, &stage->sources[source]);
 }
 
 /* The backend's estimate of the number of rows is never trusted. */
