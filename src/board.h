@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "kernels/portable.h"
 
@@ -12,6 +13,10 @@
 typedef enum Place { PLACE_HOST, PLACE_DEVICE, PLACE_COUNT } Place;
 
 #define AUTOMATIC_BUDGET (-1)
+
+static inline size_t automatic_host_budget(void) {
+    return (size_t)(sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE));
+}
 
 #define FOR_EACH_OPERATION(X) \
     X(gpu_crc_filter)         \

@@ -1,8 +1,14 @@
 #include "postgres.h"
 
+#include "executor/nodeHash.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
 #include "src/compat.h"
 #include "src/client/transfer.h"
 #include "src/settings.h"
+
+#define SMALL_ANSWER_SIZE 65536
 
 /* Fills one slice while the engine copies those before it. */
 static Status send_slices(InputStream *stream) {
@@ -68,6 +74,22 @@ Status transfer_result(JobResult *result) {
     }
 }
 
+Status backend_has_room(size_t size) {
+    static size_t automatic_budget;
+
+    if (automatic_budget == 0)
+        automatic_budget = automatic_host_budget();
+    size_t budget = settings.host_memory_kb == AUTOMATIC_BUDGET
+                        ? automatic_budget
+                        : (size_t)settings.host_memory_kb * 1024;
+    if (MemoryContextMemAllocated(CurrentMemoryContext, false) + size <=
+        Max(budget, get_hash_memory_limit()))
+        return STATUS_DONE;
+    strlcpy(connection.detail, "the result is larger than gpuagg.host_memory and work_mem",
+            sizeof connection.detail);
+    return STATUS_OUT_OF_MEMORY;
+}
+
 Status transfer_message(RequestKind kind, Place place, Part message, Part *answer) {
     Request request = {kind, place, settings.threads, .message = {message.size, !answer}};
     Reply reply;
@@ -90,6 +112,11 @@ Status transfer_message(RequestKind kind, Place place, Part message, Part *answe
         return connection_send(&request) ? STATUS_DONE : STATUS_UNAVAILABLE;
     if ((status = connection_call(&request, &reply)) != STATUS_DONE)
         return status;
+    size_t size = reply.result.parts[PART_VALUES].size;
+    if (size > SMALL_ANSWER_SIZE && (status = backend_has_room(size)) != STATUS_DONE) {
+        connection_close(); /* the engine still holds the rest */
+        return status;
+    }
     status = transfer_result(&reply.result);
     *answer = reply.result.parts[PART_VALUES];
     return status;

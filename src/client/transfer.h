@@ -13,6 +13,12 @@ Status transfer_input(Input *input, int index, Place place);
 Status transfer_result(JobResult *result);
 
 /*
+ * Whether the current memory context may grow by so much. A query's result is in memory whole, so
+ * one that passes the host's budget is left to PostgreSQL's plan, which can spill.
+ */
+Status backend_has_room(size_t size);
+
+/*
  * Sends a message and downloads the answer. Without `answer` it does not wait, and the message
  * must be for REQUEST_CACHE and fit a request's head.
  */

@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
         err(EXIT_FAILURE, "could not map the board");
     if (board->build_id != build_id)
         return EXIT_OTHER_BUILD;
-    store_set_automatic_budget(PLACE_HOST, sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE));
+    store_set_automatic_budget(PLACE_HOST, automatic_host_budget());
     store_set_reclaimer(&cache_reclaimer);
 
     sessions_start();

@@ -16,6 +16,7 @@
 #include "utils/sortsupport.h"
 #include "utils/typcache.h"
 
+#include "src/client/transfer.h"
 #include "src/translator/grouping.h"
 #include "src/translator/text.h"
 
@@ -45,6 +46,7 @@ static Domain find_domain(Translator *translator, const Value *value, bool may_s
 
     for (uint32 place = 0; place < domain.count; place++) {
         int64 found = is_whole ? code->low + place : (int64)used.words[place];
+        CHECK_FOR_INTERRUPTS();
         domain.codes[place] = found == null_code ? NO_CODE : (uint32)found;
         if (places)
             places[found - code->low] = place;
@@ -101,6 +103,8 @@ void evaluate_on_values(Translator *translator, Expr *expr, const uint32 *codes,
         if (nulls)
             nulls[index] = is_null;
         ResetExprContext(context);
+        if (!by_value)
+            require_done(translator, backend_has_room(0));
     }
     context->ecxt_scantuple = NULL;
 }
@@ -174,6 +178,7 @@ Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int6
     for (uint32 place = 0; place < domain.count; place++)
         ranks[place] = is_reversed ? -(int64)ranked : ranks_all ? 0 : ranked;
     for (uint32 rank = 0; rank < ranked; rank++) {
+        CHECK_FOR_INTERRUPTS();
         ranks[sorted[rank]] = is_reversed ? -(int64)rank : rank;
         sorted[rank] = domain.codes[sorted[rank]];
     }

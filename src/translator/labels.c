@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
@@ -9,9 +10,15 @@
 
 typedef struct Label {
     Part entry;
-    uint32 number;
-    char status;
+    uint32 number : 31, status : 1;
+    uint32 hash;
 } Label;
+
+/* Growing a large index is long work, and this is called for each label that moves. */
+static inline uint32 *stored_hash(Label *label) {
+    CHECK_FOR_INTERRUPTS();
+    return &label->hash;
+}
 
 #define SH_PREFIX label_index
 #define SH_ELEMENT_TYPE Label
@@ -19,6 +26,8 @@ typedef struct Label {
 #define SH_KEY entry
 #define SH_HASH_KEY(table, key) hash_bytes((key).data, (int)(key).size)
 #define SH_EQUAL(table, a, b) ((a).size == (b).size && memcmp((a).data, (b).data, (a).size) == 0)
+#define SH_STORE_HASH
+#define SH_GET_HASH(table, label) (*stored_hash(label))
 #define SH_SCOPE static inline
 #define SH_DECLARE
 #define SH_DEFINE
@@ -45,6 +54,7 @@ static Datum label_value(const Translator *translator, uint32 number, int16 leng
     struct varlena *entry = list_nth(translator->labels->entries, (int)number);
     Datum value = 0;
 
+    CHECK_FOR_INTERRUPTS();
     if (length < 0 || length > (int)sizeof value)
         return PointerGetDatum(length < 0 ? (char *)entry : VARDATA(entry));
     memcpy(&value, VARDATA(entry), length);

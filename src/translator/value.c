@@ -3,6 +3,7 @@
 
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -95,6 +96,7 @@ static void encode_decimals(Translator *translator, const Datum *datums, const b
         ScaledInteger decimal = nulls[index]
                                     ? (ScaledInteger){0}
                                     : decimal_to_scaled(PG_DETOAST_DATUM_PACKED(datums[index]));
+        CHECK_FOR_INTERRUPTS();
         terms[index] = decimal.value;
         display_scales[index] = decimal.scale;
         value->scale = Max(value->scale, decimal.scale);
@@ -125,6 +127,7 @@ Value value_from_datums(Translator *translator, Oid type, const Datum *datums, c
         encode_decimals(translator, datums, nulls, count, terms, place, &value);
     for (uint32 index = 0; index < count; index++) {
         Datum datum = datums[index];
+        CHECK_FOR_INTERRUPTS();
         if ((null_flags[index] = nulls[index]))
             continue;
         if (encoding == ENCODING_INTEGER) {
