@@ -2,10 +2,12 @@
 
 import os
 import signal
+import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -153,6 +155,21 @@ def test_gpu_setting_without_a_gpu(conn: Connection, has_gpu: bool) -> None:
 
     conn.execute("RESET gpuagg.engine")
     assert scalar(conn, "SELECT gpu_argmin('{1}'::int[])") == 1
+
+
+def test_old_driver(cluster: Cluster, monkeypatch: pytest.MonkeyPatch) -> None:
+    source = Path(__file__).parent / "faulty_engine" / "old_driver.c"
+    library = cluster.directory / "libcuda.so.1"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(cluster.directory), prepend=":")
+    cluster.restart()
+    with cluster.connect() as conn:
+        state = engine(conn)
+        if "without CUDA" in state.reason:
+            pytest.skip("needs a build with CUDA")
+        assert "driver is too old: it runs CUDA 11.4" in state.reason
+        store_arrays(conn)
+        assert [was_resident(conn), was_resident(conn)] == [False, True]
 
 
 def test_small_values_do_not_depend_on_the_engine(cluster: Cluster, conn: Connection) -> None:

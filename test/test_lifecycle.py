@@ -5,6 +5,8 @@ import signal
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -122,9 +124,33 @@ def test_does_not_survive_a_crash_of_the_server(cluster: Cluster, victim: str) -
         wait_until(lambda: not is_running(pid), "the engine ends")
 
     wait_until(lambda: cluster.log().count("ready to accept connections") == 2, "recovery ends")
+    assert not socket_path(cluster).exists()
     with cluster.connect() as conn:
         assert not was_resident(conn)
         assert engine_pids(cluster) == [engine(conn).pid]
+
+
+def test_nothing_outlasts_a_killed_postmaster(cluster: Cluster, conn: Connection) -> None:
+    """The shared memory has no name, so it goes with the last process that maps it."""
+    store_arrays(conn)
+    assert not was_resident(conn)
+    pid = engine(conn).pid
+    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    shared = [line for line in maps if line.split()[1] == "rw-s" and "gpuagg" in line]
+    assert shared and all("memfd:" in line for line in shared)
+
+    processes = [pid, parent_of(pid), conn.info.backend_pid]
+    os.kill(cluster.postmaster_pid, signal.SIGKILL)
+    wait_until(lambda: not any(map(is_running, processes)), "all processes end")
+    assert not socket_path(cluster).exists()
+
+    def restarts() -> bool:
+        with suppress(RuntimeError):
+            cluster.start()
+            return True
+        return False
+
+    wait_until(restarts, "a new server has removed PostgreSQL's own shared memory")
 
 
 def test_starts_again_after_its_supervisor_is_terminated(

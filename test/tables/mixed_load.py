@@ -157,7 +157,7 @@ class MixedLoad:
 
 
 @contextmanager
-def mixed_load(cluster: Cluster, clients: int) -> Iterator[MixedLoad]:
+def mixed_load(cluster: Cluster, clients: int, first_number: int = 0) -> Iterator[MixedLoad]:
     """Keep the clients busy. Any error, lost connection or wrong answer is raised."""
     with cluster.connect(settings={"gpuagg.offload": "off"}) as conn:
         expected = {query: outcome(conn, query) for query in (*QUERIES, AUDIT, RELOADED)}
@@ -168,7 +168,7 @@ def mixed_load(cluster: Cluster, clients: int) -> Iterator[MixedLoad]:
     def play(number: int, role: Callable[[Client], None]) -> None:
         try:
             with cluster.connect(settings={"gpuagg.offload": "always"}) as conn:
-                client = Client(conn, number, expected)
+                client = Client(conn, first_number + number, expected)
                 while not stop.is_set():
                     role(client)
                     load.rounds[number] += 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pytest
 
 from cluster import Cluster
-from support import MB, Connection, StartCluster, engine, process_status, scalar, wait_until
+from support import MB, Connection, StartCluster, engine, process_memory, scalar, wait_until
 from tables import accounts
 from tables.accounts import compare, coverage
 from tables.observe import blocks_read, notices_of, offloaded_node
@@ -74,7 +74,7 @@ def test_wide_table_loads_in_little_memory(conn: Connection) -> None:
     conn.execute("CREATE TABLE wide AS SELECT g FROM generate_series(1, 200000) g")
     conn.execute("ALTER TABLE wide " + ", ".join(f"ADD c{n} int" for n in range(300)))
     accounts.cache(conn, "wide")
-    assert int(process_status(conn.info.backend_pid)["VmHWM"].split()[0]) * 1024 < 300 * MB
+    assert process_memory(conn.info.backend_pid, "VmHWM") < 300 * MB
     query = "SELECT sum(g), count(c299) FROM wide"
     assert conn.execute(query).fetchall() == [(20000100000, 0)]
     assert blocks_read(conn, query).heap == 0
@@ -107,6 +107,39 @@ def test_groups_larger_than_the_budget(conn: Connection) -> None:
     compare(conn, f"SELECT count(*), sum(hashtext(s::text)) FROM ({query}) s")
     assert offloaded_node(conn, query)["Fallback Reason"].startswith("out of memory")
     assert engine(conn).host_memory_used <= 2 * MB
+
+
+def test_heap_rows_spill_within_the_budget(conn: Connection) -> None:
+    conn.execute("SET gpuagg.engine = cpu; SET max_parallel_workers_per_gather = 0")
+    set_budget(conn, "host_memory", 8 * MB)
+    create_noise(conn, "noise", 40)
+    pid = engine(conn).pid
+    before = process_memory(pid, "VmHWM")
+    compare(conn, TOTALS.format("noise"))
+    assert blocks_read(conn, TOTALS.format("noise")).cached == 0
+    assert process_memory(pid, "VmHWM") - before < 20 * MB
+
+    conn.execute("SET temp_file_limit = '1MB'")
+    compare(conn, TOTALS.format("noise"))
+    assert "host_memory" in offloaded_node(conn, TOTALS.format("noise"))["Fallback Reason"]
+
+
+def test_result_larger_than_the_budget(conn: Connection) -> None:
+    """The engine has room for the codes, but the backend not for their texts."""
+    set_budget(conn, "host_memory", 32 * MB)
+    conn.execute(
+        "CREATE TABLE letters AS SELECT g AS id, g::text AS name, repeat((g % 9)::text, 300) body"
+        " FROM generate_series(1, 100000) g"
+    )
+    for query in (
+        "SELECT id, body, count(*) FROM letters GROUP BY 1, 2",
+        "SELECT count(DISTINCT repeat(name, 4000)) FROM letters WHERE id < 3000",
+    ):
+        conn.execute("RESET work_mem")
+        compare(conn, f"SELECT count(*), sum(hashtext(s::text)) FROM ({query}) s")
+        assert "the result is larger than" in offloaded_node(conn, query)["Fallback Reason"]
+        conn.execute("SET work_mem = '200MB'")
+        assert offloaded_node(conn, query)["Engine"] != "postgres"
 
 
 def test_table_larger_than_the_device(request: pytest.FixtureRequest, has_gpu: bool) -> None:

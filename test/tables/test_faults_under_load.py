@@ -23,11 +23,12 @@ from support import (
     assert_never_crashed,
     engine,
     is_running,
+    process_status,
     scalar,
     take_stats,
     wait_until,
 )
-from tables.accounts import cache, coverage
+from tables import accounts
 from tables.mixed_load import (
     TOTALS,
     MixedLoad,
@@ -45,6 +46,7 @@ SETTINGS = {
     "gpuagg.background_interval": 200,
     "gpuagg.segment_blocks": 64,
     "jit": "off",
+    "max_connections": 150,
     "statement_timeout": "60s",
 }
 
@@ -90,7 +92,7 @@ class Drill:
             return ran >= {(kind, expected, "engine") for kind in ("GpuAgg", "GpuScan", "gpu_sum")}
 
         wait_until(all_kinds_ran, f"the load runs on the {expected}")
-        wait_until(lambda: coverage(self.conn, "events") == 1, "the cache is full")
+        wait_until(lambda: accounts.coverage(self.conn, "events") == 1, "the cache is full")
         node = offloaded_node(self.conn, TOTALS)
         assert (node["Engine"], node["Heap Blocks"]) == (expected, 0)
 
@@ -179,6 +181,17 @@ def test_killed_clients(drill: Drill) -> None:
     assert drill.engine_pid() == pid
 
 
+def test_many_connections_share_the_threads(drill: Drill) -> None:
+    pid = drill.engine_pid()
+    with mixed_load(drill.cluster, 128 - CLIENTS, first_number=CLIENTS) as more:
+        more.wait_for_a_round()
+        # One for each connection and core. The rest are the driver's, or serve parallel workers.
+        assert int(process_status(pid)["Threads"]) < 128 + len(os.sched_getaffinity(0)) + 64
+    assert "engine unavailable" not in drill.fallbacks()
+    drill.assert_runs_on(drill.best_engine)
+    assert drill.engine_pid() == pid
+
+
 def test_small_budgets(drill: Drill) -> None:
     """The tables and arrays do not fit together, and keep displacing one another."""
     budget = 3 * MB
@@ -201,7 +214,7 @@ def test_failed_allocations(faulty: Drill, fault: str) -> None:
         wait_until(lambda: "out of memory" in faulty.fallbacks(), "a query goes short")
         faulty.load.wait_for_a_round()
     assert faulty.engine_pid() == pid
-    cache(faulty.conn, "events")  # The background would wait 10 s after an eviction.
+    accounts.cache(faulty.conn, "events")  # The background would wait 10 s after an eviction.
     faulty.assert_runs_on("gpu")
 
 
@@ -231,6 +244,20 @@ def test_gpu_that_keeps_failing_gets_a_rest(faulty: Drill, fault: str) -> None:
             faulty.end_engine()
         faulty.wait_for_reason("the GPU keeps failing")
     faulty.assert_runs_on("gpu")
+
+
+def test_long_stage_runs_in_batches(faulty: Drill) -> None:
+    """It has more segments than one kernel takes, and some of them are unused."""
+    conn = faulty.conn
+    conn.execute("SET gpuagg.segment_blocks = 1; SET gpuagg.engine = gpu")
+    conn.execute("CREATE TABLE accounts (id int, branch int, balance bigint, note text)")
+    conn.execute("ALTER TABLE accounts SET (fillfactor = 10)")
+    accounts.insert(conn, 1, 70_000)
+    accounts.cache(conn)
+    wait_until(lambda: accounts.coverage(conn) == 1, "the table is cached")
+    conn.execute("BEGIN; UPDATE accounts SET balance = -1 WHERE id % 1000 = 0")
+    assert accounts.check(conn).cached > 4096
+    conn.execute("ROLLBACK; DROP TABLE accounts")
 
 
 def test_failed_self_test(faulty: Drill) -> None:

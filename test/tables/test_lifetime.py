@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from cluster import Cluster, Settings
-from support import Connection, StartCluster, engine, is_running, scalar, wait_until
+from support import Connection, StartCluster, engine, engine_pids, is_running, scalar, wait_until
 from tables import accounts
 from tables.accounts import check, wait_for_load
+from tables.observe import blocks_read
 from tables.server import ALWAYS, BACKGROUND, QUIET_SERVER
 
 Reconfigure = Callable[[Settings], None]
@@ -34,6 +35,46 @@ def test_restart_and_crashes(start_cluster: StartCluster) -> None:
         accounts.check_rows(conn)
         wait_until(lambda: accounts.coverage(conn) == 1, "the new engine has the table")
         assert check(conn).heap == 0
+
+
+@pytest.mark.parametrize("fault", ["fast", "immediate", "backend"])
+def test_refills_without_a_query(start_cluster: StartCluster, fault: str) -> None:
+    """A connection to any database is enough."""
+    cluster = start_cluster({**QUIET_SERVER, **BACKGROUND})
+    with cluster.connect() as conn:
+        accounts.create_cached(conn)
+        conn.execute("CHECKPOINT")
+        wait_until((cluster.data_dir / "gpuagg.databases").exists, "the database is noted")
+        if fault == "backend":
+            os.kill(conn.info.backend_pid, signal.SIGKILL)
+    if fault == "backend":
+        wait_until(lambda: cluster.log().count("ready to accept connections") == 2, "it recovers")
+    else:
+        cluster.restart(fault)
+
+    with cluster.connect("template1") as other:
+        other.execute("SELECT")
+        wait_until(lambda: engine_pids(cluster), "an engine starts")
+        other.execute("CREATE EXTENSION gpuagg")
+        wait_until(lambda: engine(other).host_memory_used > 0, "the load has begun")
+    with cluster.connect(settings=ALWAYS) as conn:
+        wait_for_load(conn)
+
+
+def test_prepared_statement_refills_an_automatic_cache(start_cluster: StartCluster) -> None:
+    with start_cluster({**QUIET_SERVER, **BACKGROUND}).connect() as conn:
+        accounts.create(conn, 100_000)
+        conn.execute("VACUUM ANALYZE accounts")
+        query = "SELECT sum(balance) FROM accounts"
+        wait_until(lambda: conn.execute(query) and accounts.coverage(conn) == 1, "it is cached")
+        conn.execute(f"PREPARE total AS {query}")
+        assert blocks_read(conn, "EXECUTE total").heap == 0
+
+        os.kill(pid := engine(conn).pid, signal.SIGKILL)
+        wait_until(lambda: not is_running(pid), "the engine is gone")
+        wait_until(
+            lambda: conn.execute("EXECUTE total") and accounts.coverage(conn) == 1, "it is back"
+        )
 
 
 def test_rename(conn: Connection) -> None:
