@@ -179,8 +179,7 @@ static int unit_of(const Call *call) {
 }
 
 static _Noreturn void decline_unit(const Call *call) {
-    decline(call->translator, "the unit \"%s\" is not supported",
-            TextDatumGetCString(call->fixed[0]));
+    decline(call->translator, "the unit of time is not supported");
 }
 
 static Term *days_since_monday(Term *day) {

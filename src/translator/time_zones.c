@@ -72,6 +72,6 @@ const pg_tz *find_zone(Translator *translator, Datum name) {
         strchr(typed, '/') || pg_strcasecmp(typed, "UTC") == 0 ? pg_tzset(typed) : NULL;
 
     if (!zone)
-        decline(translator, "the time zone \"%s\" is not a full name", typed);
+        decline(translator, "the time zone is not given by its full name");
     return zone;
 }

@@ -74,6 +74,7 @@ typedef struct Translator {
     const char *reason; /* after an escape */
 } Translator;
 
+/* EXPLAIN shows the reason, so it must quote no value: that may come from a hidden table. */
 _Noreturn void decline(Translator *translator, const char *format, ...) pg_attribute_printf(2, 3);
 void require_done(Translator *translator, Status status);
 
