@@ -12,6 +12,7 @@ enum { NUMBERS = 1, TEXTS, COLUMN_COUNT };
 
 static Conversation *current;
 static size_t step_start;
+static Flaw wanted_flaw;
 
 static void append(const void *data, size_t size) {
     memcpy(current->bytes + current->size, data, size);
@@ -103,7 +104,8 @@ static void add_segment(bool is_load) {
     PUT(SegmentMessage, CACHE_ADD_SEGMENT, .rows = ROWS, .block_count = 2, .total_blocks = 2);
     if (is_load)
         PUT_ARRAY(BlockLsn, {50, 0}, {60, 1});
-    PUT(ChunkHeader, {0, 1}, .stride = ROWS / 2, .width = 1, .has_values = true);
+    PUT(ChunkHeader, {wanted_flaw == FLAW_BLOCK_OUTSIDE_SEGMENT ? 64 : 0, 1},
+        .stride = wanted_flaw == FLAW_ZERO_STRIDE ? 0 : ROWS / 2, .width = 1, .has_values = true);
     put_bytes(codes_size(ROWS, 1), ROWS);
     PUT(ChunkHeader, {10, 16, .has_nulls = true}, .width = 1, .has_values = true);
     put_bytes(codes_size(ROWS, 1), 7);
@@ -200,6 +202,36 @@ static bool query_table(int number) {
         return false;
     }
     return true;
+}
+
+/* It reads the last of more columns than a stage can have. */
+static void read_wide_scan(void) {
+    enum { WIDTH = MAX_SCAN_COLUMNS + 1 };
+
+    begin_step(STEP_CACHE);
+    PUT(OpenMessage, CACHE_OPEN, PURPOSE_HEAP_QUERY, .column_count = WIDTH, .segment_blocks = 1);
+    for (int column = 0; column < WIDTH; column++)
+        PUT(ColumnKey, (int16_t)column);
+    begin_step(STEP_STAGES);
+    PUT(StageHeader, .length = 1, .sink = {SINK_DENSE, .slots = 1, .words = 1});
+    PUT(Instruction, OP_LOAD, {0}, NO_REGISTER, WIDTH - 1);
+}
+
+void make_flawed_conversation(Flaw flaw, Conversation *conversation) {
+    Request request = {REQUEST_UPLOAD};
+
+    *(current = conversation) = (Conversation){0};
+    wanted_flaw = flaw;
+    if (flaw == FLAW_TOO_MANY_COLUMNS) {
+        read_wide_scan();
+    } else if (flaw == FLAW_FLAG_ABOVE_ONE) {
+        memset(&request.upload.shape.has_nulls, 2, 1);
+        put_request(request);
+    } else {
+        open_scan(PURPOSE_LOAD, STAMP, 3);
+        add_segment(true);
+    }
+    wanted_flaw = FLAW_NONE;
 }
 
 bool make_conversation(int number, Conversation *conversation) {

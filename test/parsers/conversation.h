@@ -25,5 +25,18 @@ typedef struct Conversation {
     size_t size;
 } Conversation;
 
+/* Mistakes that lie too deep for a short run to find. */
+typedef enum Flaw {
+    FLAW_NONE,
+    FLAW_ZERO_STRIDE,
+    FLAW_BLOCK_OUTSIDE_SEGMENT,
+    FLAW_TOO_MANY_COLUMNS,
+    FLAW_FLAG_ABOVE_ONE,
+    FLAW_COUNT
+} Flaw;
+
 /* Fills in a conversation in which each request succeeds. Returns false after the last. */
 bool make_conversation(int number, Conversation *conversation);
+
+/* One with a request that the engine must refuse. */
+void make_flawed_conversation(Flaw flaw, Conversation *conversation);

@@ -38,6 +38,7 @@ static bool is_selected(const CrcSearch *search, const uint8 *record) {
     int width = 8 * model->size;
     uint64 crc = model->init, stored = 0;
 
+    EXPECT(width > 0);
     for (; next < end; next++)
         for (int bit = 0; bit < 8; bit++) {
             bool carries =
@@ -102,8 +103,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     static const char *const descriptions[] = {
         "CRC-8/SMBUS", "crc_16 modbus", "CRC-64/XZ", "width=24, poly=0xfff409; init=0",
-        "width=16 poly=0x8005 init=0xffff refin=true refout=true xorout=0x0000 check=0x4b37 "
-        "residue=0x0000 name=\"CRC-16/MODBUS\""};
+        "width=16 poly=0x8005 init=0xffff refin=true xorout=0 check=0x4b37 name=\"A B\""};
     struct {
         Arguments given;
         char description[200];

@@ -133,5 +133,11 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
             errx(EXIT_FAILURE, "conversation %d no longer follows the protocol", number);
         save_seed(*argc, *argv, seed.bytes, seed.size);
     }
+    for (Flaw flaw = FLAW_NONE + 1; flaw < FLAW_COUNT; flaw++) {
+        make_flawed_conversation(flaw, &seed);
+        LLVMFuzzerTestOneInput((const uint8_t *)seed.bytes, seed.size);
+        EXPECT(failures == (int)flaw && sessions->scratch.status == STATUS_BAD_REQUEST);
+        save_seed(*argc, *argv, seed.bytes, seed.size);
+    }
     return 0;
 }

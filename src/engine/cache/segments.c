@@ -6,6 +6,8 @@
 
 /* At most what a chunk, its column and their view take outside the buffers. */
 #define UPKEEP_PER_CHUNK 512
+/* Empty slots have no segment to pay for them. These reach 8 TB into a narrow table. */
+#define MAX_SLOTS (1 << 20)
 
 /* A chunk as the message has it. */
 typedef struct SentChunk {
@@ -93,6 +95,8 @@ static uint32_t check_blocks(Session *session, const Scan *scan, const SegmentMe
     uint32_t limit = LESSER(segment_end(end, segment_blocks), scan->open.block_count);
 
     require(session, end % MAP_PAGE_BLOCKS % segment_blocks == 0);
+    if (end / segment_blocks >= MAX_SLOTS)
+        job_fail_for_memory(session);
     for (uint32_t index = 0; index < header->block_count; index++) {
         require(session, blocks[index].block >= end && blocks[index].block < limit &&
                              blocks[index].lsn != NOT_LOADED);
