@@ -9,7 +9,15 @@ import pytest
 from cluster import Cluster
 from support import Connection, argmin, scalar, store_arrays, was_resident
 from tables import accounts
-from tables.observe import blocks_read, explain, notices_of, offloaded_nodes, outcome
+from tables.observe import (
+    blocks_read,
+    executions,
+    explain,
+    notices_of,
+    offloaded_node,
+    offloaded_nodes,
+    outcome,
+)
 from tables.server import ALWAYS
 
 Connect = Callable[..., Connection]
@@ -108,9 +116,18 @@ def test_a_plan_does_not_pass_to_another_role(conn: Connection, wall: str) -> No
     assert not offloaded_nodes(explain(conn, "EXECUTE heads"))
 
 
-def test_a_policy_that_hides_nothing(conn: Connection, outsider: Connection) -> None:
+def test_ways_to_keep_the_offload(conn: Connection, outsider: Connection) -> None:
     create_staff(conn)
-    conn.execute(POLICY.format("true"))
+    conn.execute(POLICY.format("team = 0"))
+    conn.execute("""
+        CREATE FUNCTION own_wages() RETURNS numeric SECURITY DEFINER
+        RETURN (SELECT sum(wage) FROM staff WHERE team = 0)""")
+    before = executions(outsider)
+    assert scalar(outsider, "SELECT own_wages()") == 2048000
+    ((operation, _, fallback),) = executions(outsider) - before
+    assert (operation, fallback) == ("GpuAgg", None)
+
+    conn.execute("CREATE POLICY analyst ON staff TO outsider USING (true)")
     assert blocks_read(outsider, "SELECT sum(wage) FROM staff").heap == 0
 
 
@@ -133,6 +150,39 @@ def test_functions_see_no_deleted_or_uncommitted_value(
         assert "name" in seen and "secret" not in seen
     casts = "SELECT sum(substr(name, 6)::int) FROM staff"
     assert blocks_read(outsider, casts).cached > 0
+
+
+def test_a_deleted_value_stands_for_its_slice(
+    conn: Connection, outsider: Connection, each_engine: str
+) -> None:
+    """In a large dictionary, the first value with each slice is the one that is evaluated."""
+    conn.execute("""
+        CREATE TABLE pages AS SELECT unnest('{"site/ secret","SITE/1"}'::text[]) AS url;
+        INSERT INTO pages SELECT 'site/' || g FROM generate_series(1, 20000) g;
+        GRANT SELECT ON pages TO outsider""")
+    accounts.cache(conn, "pages")
+    conn.execute("DELETE FROM pages WHERE url IN ('site/ secret', 'SITE/1')")
+    outsider.execute(f"{SPY}; SET gpuagg.engine = {each_engine}")
+    for query in (
+        "SELECT count(*) FROM pages WHERE spy(left(url, 4)) AND spy(split_part(url, '/', 1))",
+        "SELECT count(*) FROM pages WHERE url LIKE '%/1' AND spy(lower(url)) AND spy(url)",
+        "SELECT left(url, 5), min(url) FROM pages GROUP BY 1",
+        "SELECT lower(url), count(*) FROM pages GROUP BY 1 ORDER BY 1 LIMIT 3",
+    ):
+        assert blocks_read(outsider, query).cached > 0
+        shown = notices_of(outsider, query) + str(outcome(outsider, query).rows)
+        assert "site" in shown and "secret" not in shown and "SITE" not in shown
+
+
+def test_a_fallback_reason_quotes_no_value(conn: Connection, outsider: Connection) -> None:
+    conn.execute("""
+        CREATE TABLE private AS SELECT 'NZDT' AS zone, 'millennium' AS unit;
+        CREATE TABLE events AS SELECT now() AS at;
+        CREATE VIEW by_zone AS SELECT count(at AT TIME ZONE (SELECT zone FROM private)) FROM events;
+        CREATE VIEW by_unit AS SELECT count(date_trunc((SELECT unit FROM private), at)) FROM events;
+        GRANT SELECT ON by_zone, by_unit TO outsider""")
+    for view, value in (("by_zone", "NZDT"), ("by_unit", "millennium")):
+        assert value not in offloaded_node(outsider, f"TABLE {view}")["Fallback Reason"]
 
 
 def test_hidden_columns_and_partitions(conn: Connection, outsider: Connection) -> None:
