@@ -3,6 +3,10 @@
 #include "kernels/cuda/primitives.cuh"
 #include "kernels/table/entry_job.h"
 
+/* A warp tests each window anew, so beyond these it would keep the GPU from others for long. */
+constexpr size_t MAX_CRC_BYTES = size_t{1} << 28;
+constexpr size_t MAX_CRC_OVERLAP = 256;
+
 /* Calls `visit(bits, position)` for this lane's share, in ascending order. */
 template <ElementType TYPE, class Visit>
 static __device__ void visit_values(const Column &values, Visit visit) {
@@ -48,8 +52,11 @@ static __device__ int64_t count_hits(const Job &job, const CrcPlan *plan, const 
 
     if constexpr (TYPE == ELEMENT_BYTE) {
         const auto *bytes = static_cast<const uint8_t *>(values.values);
-        for (size_t window = lane_id(), windows = crc_window_count(&job.crc.search, values.count);
-             window < windows; window += WARP_SIZE)
+        size_t windows = crc_window_count(&job.crc.search, values.count);
+        if (windows * job.crc.search.record_size >
+            LESSER(MAX_CRC_BYTES, MAX_CRC_OVERLAP * values.count))
+            return ENTRY_FAILS; /* PostgreSQL's plan then calls the function, which rolls */
+        for (size_t window = lane_id(); window < windows; window += WARP_SIZE)
             hits += crc_record_matches(plan, bytes + window * job.crc.search.stride);
     } else {
         visit_values<TYPE>(values, [&](int64_t bits, uint32_t) {
