@@ -67,9 +67,9 @@ void settings_define(void) {
                             AUTOMATIC_BUDGET, AUTOMATIC_BUDGET, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB,
                             NULL, NULL, NULL);
     DefineCustomIntVariable("gpuagg.device_memory", "Limits the engine's use of GPU memory.",
-                            "-1 means 80% of what is free when the engine starts.",
-                            &settings.device_memory_kb, AUTOMATIC_BUDGET, AUTOMATIC_BUDGET, INT_MAX,
-                            PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
+                            "-1 means 80% of what is free on it.", &settings.device_memory_kb,
+                            AUTOMATIC_BUDGET, AUTOMATIC_BUDGET, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB,
+                            NULL, NULL, NULL);
     DefineCustomIntVariable("gpuagg.threads", "Sets the threads of the CPU engine for one call.",
                             "0 means one for each core, which is also the most it uses.",
                             &settings.threads, 0, 0, 1024, PGC_SUSET, 0, NULL, NULL, NULL);
