@@ -1,8 +1,16 @@
 # Builds the code that does not include postgres.h: the CPU's kernels for the backend, and those
 # with threads and CUDA for the engine.
 
+# `make install` alone keeps the choices of the last build, since sudo's path may lack nvcc.
+ifeq ($(MAKECMDGOALS) $(origin NVCC) $(wildcard build/cuda.flags),install undefined build/cuda.flags)
+LAST_CUDA_FLAGS := $(file <build/cuda.flags)
+NVCC = $(firstword $(LAST_CUDA_FLAGS))
+CUDA_ARCHS ?= $(filter-out $(NVCC),$(LAST_CUDA_FLAGS))
+endif
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA_ARCHS ?= $(filter 75 80 90 100 120,$(subst compute_,,$(shell $(NVCC) --list-gpu-arch)))
+# The driver compiles PTX for any other card: the last for newer ones, the first for those between.
+PTX_ARCHS = $(sort $(firstword $(CUDA_ARCHS)) $(lastword $(CUDA_ARCHS)))
 
 # Exact float sums need each operation rounded as it is written.
 KERNEL_CFLAGS = -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -fno-trapping-math \
@@ -11,7 +19,7 @@ KERNEL_CFLAGS = -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -f
 NVCC_FLAGS = -std=c++17 -O3 -lineinfo --fmad=false --jump-table-density=0 -I$(srcdir_) -MMD -MP \
 	-Xcompiler -Wall,-ffp-contract=off $(if $(filter -Werror,$(COPT)),-Werror all-warnings) \
 	$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+	$(foreach arch,$(PTX_ARCHS),-gencode arch=compute_$(arch),code=compute_$(arch))
 
 # Each *_loops.c is also compiled for wider vectors, and the processor chooses at run time.
 ifneq ($(findstring x86_64,$(shell cc -dumpmachine)),)
