@@ -8,7 +8,7 @@ endif
 sources = $(patsubst $(srcdir_)/%,%,$(wildcard $(addprefix $(srcdir_)/,$(1))))
 
 # These install what is missing first, so they must work before PGXS is there.
-SCRIPT_GOALS = demo test bench lint
+SCRIPT_GOALS = demo test bench lint deb dist
 
 ifneq ($(filter $(SCRIPT_GOALS),$(MAKECMDGOALS)),)
 .PHONY: $(SCRIPT_GOALS)
@@ -91,7 +91,7 @@ build/fuzz_crc_arguments: $(addprefix build/backend/test/parsers/,crc_arguments.
 	$(LINK_KERNELS) -fsanitize=fuzzer -no-pie -Wl,--unresolved-symbols=ignore-all $(LDFLAGS) \
 		-L$(pkglibdir) -lpgport
 
-.PHONY: install-engine uninstall-engine print-cppflags
+.PHONY: install-engine uninstall-engine print-cppflags print-nvcc
 install: install-engine
 install-engine: build/gpuagg_engine installdirs
 	$(INSTALL_PROGRAM) $< '$(DESTDIR)$(pkglibdir)/gpuagg_engine'
@@ -102,6 +102,9 @@ uninstall-engine:
 
 print-cppflags:
 	@echo -std=gnu11 -D_GNU_SOURCE -I$(srcdir_) -isystem $(includedir_server)
+
+print-nvcc:
+	@echo $(NVCC)
 
 -include $(shell find build -name '*.d' 2>/dev/null)
 endif

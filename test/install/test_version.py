@@ -1,0 +1,21 @@
+"""All that names the version agrees with gpuagg.control."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_version_and_pgxn_metadata() -> None:
+    script = 'source scripts/version.sh; echo "$version" "$release"'
+    version, release = subprocess.check_output(["bash", "-c", script], cwd=ROOT, text=True).split()
+    assert re.fullmatch(r"\d+\.\d+\.\d+", release) and release.startswith(version)
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text()
+
+    meta = json.loads((ROOT / "META.json.in").read_text().replace("@VERSION@", version))
+    required = {"name", "version", "abstract", "maintainer", "license", "provides", "meta-spec"}
+    assert meta.keys() >= required
+    for key in ("file", "docfile"):
+        assert (ROOT / meta["provides"]["gpuagg"][key]).is_file()
