@@ -25,6 +25,11 @@ def test_links_lead_somewhere():
     assert broken == []
 
 
+def test_the_readme_leads_to_each_page():
+    readme, *others = PAGES
+    assert set(others) <= {target for target, _ in links(readme)}
+
+
 def test_each_function_setting_and_view_column_is_described(conn):
     conn.execute("LOAD 'gpuagg'")
     names = conn.execute(r"""
