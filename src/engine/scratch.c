@@ -67,6 +67,7 @@ void scratch_init(Scratch *scratch, const volatile sig_atomic_t *cancelled) {
                                      .fail = fail,
                                      .interrupted = cancelled,
                                      .handle_interrupt = handle_interrupt,
+                                     .threads = 1,
                                      .run_loop = helpers_run_loop};
     TAILQ_INIT(&scratch->buffers);
 }
