@@ -35,6 +35,7 @@ typedef enum TableKind {
     TABLE_OF_ENTRIES, /* of 64 bits each */
     TABLE_OF_TEXT,    /* a TextFunction of each entry of a dictionary */
     TABLE_OF_JOB,     /* an EntryJob on each */
+    TABLE_ON_DEMAND,  /* a TextFunction, for OP_TEXT */
 } TableKind;
 
 typedef struct TableSpec {
@@ -47,7 +48,7 @@ typedef struct TableSpec {
 } TableSpec;
 
 static inline size_t table_contents_size(TableKind kind, uint32_t count) {
-    return kind == TABLE_OF_TEXT  ? sizeof(TextFunction)
-           : kind == TABLE_OF_JOB ? sizeof(EntryJob)
-                                  : sizeof(int64_t) * count;
+    return kind == TABLE_OF_TEXT || kind == TABLE_ON_DEMAND ? sizeof(TextFunction)
+           : kind == TABLE_OF_JOB                           ? sizeof(EntryJob)
+                                                            : sizeof(int64_t) * count;
 }

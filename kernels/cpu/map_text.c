@@ -1,5 +1,6 @@
-/* Applies a text function to a dictionary. */
+/* Applies a text function to a dictionary, or to the entries of some rows. */
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/tile.h"
 #include "kernels/table/slices.h"
 
 #define TASK_CODES ((size_t)8192)
@@ -9,25 +10,6 @@ typedef struct TextMapping {
     const DictionaryPage *pages;
     void *results;
 } TextMapping;
-
-static bool is_like(const TextFunction *function, const uint8_t *text, const uint8_t *end) {
-    const uint64_t accepted = (uint64_t)1 << function->steps;
-    const uint64_t on_any = function->stay_on_any, on_trailing = function->stay_on_trailing;
-    uint64_t state = 1;
-
-    for (; text < end && state != 0 && !(state & accepted & on_any); text++)
-        state = PATTERN_STEP(state, *text, function->reached_by[*text], on_any, on_trailing);
-    return state & accepted;
-}
-
-static int32_t length_of(const TextFunction *function, const uint8_t *text, const uint8_t *end) {
-    int32_t length = (int32_t)(end - text);
-
-    if (function->kind == TEXT_CHARACTERS)
-        for (; text < end; text++)
-            length -= is_trailing_byte(*text);
-    return length;
-}
 
 /* The first entry from here on that might match. One search runs across all their bytes. */
 static uint32_t next_candidate(const TextFunction *function, const DictionaryPage *page,
@@ -49,28 +31,23 @@ static void map_range(void *context, size_t begin, size_t end, int thread) {
     const TextMapping *mapping = context;
     const TextFunction *function = mapping->function;
     const DictionaryPage *page = &mapping->pages[begin / DICTIONARY_PAGE_CODES];
-    const uint32_t *offsets = page->offsets;
     uint32_t entry = begin % DICTIONARY_PAGE_CODES, stop = entry + (uint32_t)(end - begin);
     size_t first_code = begin - entry;
 
     if (function->kind == TEXT_ORDER) {
         for (int64_t *keys = (int64_t *)mapping->results + first_code; entry < stop; entry++)
-            keys[entry] = order_key(function, page->bytes + offsets[entry],
-                                    offsets[entry + 1] - offsets[entry]);
+            keys[entry] = text_result(function, page, entry);
         return;
     }
     if (function->kind != TEXT_LIKE) {
         for (int32_t *lengths = (int32_t *)mapping->results + first_code; entry < stop; entry++)
-            lengths[entry] =
-                length_of(function, page->bytes + offsets[entry], page->bytes + offsets[entry + 1]);
+            lengths[entry] = (int32_t)text_result(function, page, entry);
         return;
     }
     uint64_t *bits = (uint64_t *)mapping->results + first_code / 64;
     memset(bits + entry / 64, 0, validity_size(end - begin));
     for (; (entry = next_candidate(function, page, entry, stop)) < stop; entry++)
-        bits[entry / 64] |= (uint64_t)is_like(function, page->bytes + offsets[entry],
-                                              page->bytes + offsets[entry + 1])
-                            << entry % 64;
+        bits[entry / 64] |= (uint64_t)text_result(function, page, entry) << entry % 64;
 }
 
 static void file_range(void *slicing, size_t begin, size_t end, int thread) {
@@ -96,4 +73,24 @@ void *cpu_map_text(Workspace *workspace, const TextFunction *function, const Dic
     parallel_for(workspace, count, TASK_CODES, file_range, &slicing);
     parallel_for(workspace, count, TASK_SIZE, read_range, &slicing);
     return mapping.results;
+}
+
+/* In three steps, so that the cache misses of each overlap. */
+void tile_evaluate_text(const Tile *tile, const LookupTable *table, int64_t *results,
+                        const int64_t *codes) {
+    for (size_t word = 0; word < TILE_WORDS; word++)
+        for (int step = 0; step < 3; step++)
+            for (uint64_t live = tile->live[word]; live; live &= live - 1) {
+                size_t row = 64 * word + __builtin_ctzll(live);
+                uint32_t code = table_place(table, codes[row]),
+                         entry = code % DICTIONARY_PAGE_CODES;
+                const DictionaryPage *page = table_page(table, code);
+
+                if (step == 0)
+                    __builtin_prefetch(&page->offsets[entry]);
+                else if (step == 1)
+                    __builtin_prefetch(page->bytes + page->offsets[entry]);
+                else
+                    results[row] = text_result(table->function, page, entry);
+            }
 }

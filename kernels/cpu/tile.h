@@ -44,5 +44,9 @@ TileRunner portable_loops_run_tile, avx2_loops_run_tile, avx512_loops_run_tile;
 void tile_find_targets(Tile *tile, const int64_t *dense_slots);
 void tile_write(Tile *tile, uint32_t word, const int64_t *values);
 
+/* map_text.c. The results may replace the codes. */
+void tile_evaluate_text(const Tile *tile, const LookupTable *table, int64_t *results,
+                        const int64_t *codes);
+
 /* Adds the entries that slots own to the shared table, and frees them. */
 void tile_flush_owned(Tile *tile);

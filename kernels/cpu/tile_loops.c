@@ -231,6 +231,10 @@ void JOIN(LOOPS, _run_tile)(Tile *tile) {
         case OP_SEARCH:
             look_up(tile, instruction, out, operand(tile, instruction, 0, previous));
             break;
+        case OP_TEXT:
+            tile_evaluate_text(tile, &program->tables[instruction->index], out,
+                               operand(tile, instruction, 0, previous));
+            break;
         case OP_FILTER: {
             const int64_t *a = operand(tile, instruction, 0, previous);
             KEEP_ROWS_WHERE(tile, a[row] != 0);

@@ -76,6 +76,10 @@ struct BlockGroups {
             atomicAdd(&halves[1], high);
     }
 
+    __device__ void add_narrow(uint32_t place, uint32_t word, uint32_t value) const {
+        atomicAdd(reinterpret_cast<uint32_t *>(&words[word * places() + place]), value);
+    }
+
     /* The whole block calls it. */
     __device__ void flush(const SinkShape &sink, SinkStatus *status) const {
         __syncthreads();

@@ -53,15 +53,9 @@ static __global__ void map_entries(const TextFunction *function, const Dictionar
     }
 }
 
-static __global__ void make_order_keys(const TextFunction *function, const DictionaryPage *pages,
-                                       uint32_t count, int64_t *keys) {
-    const size_t code = grid_thread();
-
-    if (code < count) {
-        const DictionaryPage page = pages[code / DICTIONARY_PAGE_CODES];
-        const uint32_t *offsets = page.offsets + code % DICTIONARY_PAGE_CODES;
-        keys[code] = order_key(function, page.bytes + offsets[0], offsets[1] - offsets[0]);
-    }
+static __global__ void make_order_keys(LookupTable dictionary, int64_t *keys) {
+    if (grid_thread() < dictionary.count)
+        keys[grid_thread()] = table_evaluate(&dictionary, grid_thread());
 }
 
 static __global__ void file_entries(Slicing slicing, uint32_t count) {
@@ -86,7 +80,7 @@ void *cuda_map_text(Workspace *workspace, const TextFunction *function, const Di
         launch<file_entries>(workspace, count, slicing, count);
         launch<read_least_codes>(workspace, count, slicing, count);
     } else if (function->kind == TEXT_ORDER) {
-        launch<make_order_keys>(workspace, count, sent, pages, count,
+        launch<make_order_keys>(workspace, count, LookupTable{pages, count, 0, sent},
                                 reinterpret_cast<int64_t *>(results));
     } else if (function->steps < 32) {
         launch_resident<map_entries<uint32_t>>(workspace, count, sent, pages, count, results);

@@ -80,6 +80,7 @@ SHARED_INLINE uint64_t mix_bits(uint64_t value) {
     X(EQUAL, 2, a == b)                                                          \
     X(IN_RANGE, 3, (a >= b) & (a <= c))                                          \
     X(SELECT, 3, a ? b : c)                                                      \
+    X(UNLESS, 3, b ? c : a)                                                      \
     X(HASH, 1, (int64_t)(mix_bits(a) >> 32))                                     \
     X(MONTH_OF_DAY, 1, month_of_day(a))                                          \
     X(FIRST_DAY_OF_MONTH, 1, first_day_of_month(a))                              \
@@ -107,6 +108,7 @@ typedef enum Opcode {
     /* From the table `index`. A place outside it reads its last entry. */
     OP_LOOKUP,
     OP_SEARCH, /* how many of its ascending entries are at most a */
+    OP_TEXT,   /* what its function gives for the code a, worked out on the spot */
     /* From the column `index` of a table. */
     OP_LOAD, /* a numeric comes at scale a */
     OP_LOAD_NULL,
@@ -121,6 +123,7 @@ typedef enum Opcode {
     OP_FAIL_IF,      /* a row where a is not 0 fails the stage */
     OP_FIND_TARGET,  /* the dense slot a; the group of the key in the first registers; a new row */
     OP_WRITE,        /* adds a to the target's word `index`, keeps the greater, or sets it */
+    /* Unless the b of an OP_WRITE is 0, its a is from 0 to b. */
     OPCODE_COUNT
 } Opcode;
 

@@ -38,8 +38,10 @@ bool program_is_sound(const Program *program, const LookupTable *host_tables, ui
         switch (instruction->opcode) {
         case OP_LOOKUP:
         case OP_SEARCH:
+        case OP_TEXT:
             is_sound = index < table_count &&
-                       (instruction->opcode == OP_LOOKUP || host_tables[index].bits == 64);
+                       (instruction->opcode == OP_TEXT) == (host_tables[index].function != NULL) &&
+                       (instruction->opcode != OP_SEARCH || host_tables[index].bits == 64);
             break;
         case OP_LOAD:
             is_sound = reads_table && index < scan_columns &&

@@ -29,8 +29,9 @@ typedef struct Instruction {
 
 typedef struct LookupTable {
     const void *entries;
-    uint32_t count; /* at least 1 */
-    uint32_t bits;  /* of an entry: 1, 32 or 64 */
+    uint32_t count;                      /* at least 1 */
+    uint32_t bits;                       /* of an entry: 1, 32 or 64 */
+    const struct TextFunction *function; /* for OP_TEXT: the entries are a dictionary's pages */
 } LookupTable;
 
 SHARED_INLINE size_t lookup_table_size(uint32_t count, uint32_t bits) {
@@ -96,8 +97,12 @@ SHARED_INLINE uint64_t combine_words(bool keeps_greater, uint64_t a, uint64_t b)
     return keeps_greater ? GREATER(a, b) : a + b;
 }
 
+SHARED_INLINE uint32_t table_place(const LookupTable *table, int64_t place) {
+    return (uint64_t)place < table->count ? (uint32_t)place : table->count - 1;
+}
+
 SHARED_INLINE int64_t table_lookup(const LookupTable *table, int64_t place) {
-    uint32_t at = (uint64_t)place < table->count ? (uint32_t)place : table->count - 1;
+    uint32_t at = table_place(table, place);
 
     if (table->bits == 1)
         return ((const uint32_t *)table->entries)[at / 32] >> at % 32 & 1;

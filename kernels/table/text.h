@@ -74,6 +74,41 @@ SHARED_INLINE int64_t order_key(const TextFunction *function, const uint8_t *tex
     return ORDER_AT_PREFIX + (int64_t)(bytes << ORDER_LENGTH_BITS | length);
 }
 
+SHARED_INLINE bool is_like(const TextFunction *function, const uint8_t *text, uint32_t size) {
+    const uint64_t accepted = (uint64_t)1 << function->steps;
+    const uint64_t on_any = function->stay_on_any, on_trailing = function->stay_on_trailing;
+    uint64_t state = 1;
+
+    for (uint32_t at = 0; at < size && state != 0 && !(state & accepted & on_any); at++)
+        state = PATTERN_STEP(state, text[at], function->reached_by[text[at]], on_any, on_trailing);
+    return state & accepted;
+}
+
+/* Of any kind but TEXT_SLICE. */
+SHARED_INLINE int64_t text_result(const TextFunction *function, const DictionaryPage *page,
+                                  uint32_t entry) {
+    const uint8_t *text = page->bytes + page->offsets[entry];
+    uint32_t size = page->offsets[entry + 1] - page->offsets[entry], length = size;
+
+    if (function->kind == TEXT_LIKE)
+        return is_like(function, text, size);
+    if (function->kind == TEXT_ORDER)
+        return order_key(function, text, size);
+    if (function->kind == TEXT_CHARACTERS)
+        for (uint32_t at = 0; at < size; at++)
+            length -= is_trailing_byte(text[at]);
+    return length;
+}
+
+SHARED_INLINE const DictionaryPage *table_page(const LookupTable *table, uint32_t code) {
+    return (const DictionaryPage *)table->entries + code / DICTIONARY_PAGE_CODES;
+}
+
+SHARED_INLINE int64_t table_evaluate(const LookupTable *table, int64_t place) {
+    uint32_t code = table_place(table, place);
+    return text_result(table->function, table_page(table, code), code % DICTIONARY_PAGE_CODES);
+}
+
 SHARED_INLINE uint32_t text_result_bits(const TextFunction *function) {
     return function->kind == TEXT_LIKE ? 1 : function->kind == TEXT_ORDER ? 64 : 32;
 }

@@ -69,7 +69,7 @@ static LookupTable make_table(const Stage *stage, Part message, const char *sent
     const void *contents =
         message_part(stage, message, spec.offset, table_contents_size(spec.kind, spec.count));
 
-    require(stage->session, spec.count > 0 && (unsigned)spec.kind <= TABLE_OF_JOB &&
+    require(stage->session, spec.count > 0 && (unsigned)spec.kind <= TABLE_ON_DEMAND &&
                                 spec.column < scan_column_count(stage->scan) &&
                                 spec.kept_at < KEPT_LOOKUP_TABLES && flag_is_sound(&spec.is_kept));
     if (spec.kind == TABLE_OF_ENTRIES)
@@ -77,6 +77,13 @@ static LookupTable make_table(const Stage *stage, Part message, const char *sent
 
     require(stage->session, spec.kind == TABLE_OF_JOB ? entry_job_is_sound(contents)
                                                       : text_function_is_sound(contents));
+    if (spec.kind == TABLE_ON_DEMAND) {
+        const DictionaryPage *pages =
+            scan_dictionary(stage->session, stage->scan, spec.column, spec.count);
+        size_t size = sizeof *pages * divide_up(spec.count, DICTIONARY_PAGE_CODES);
+        return (LookupTable){send_copy(stage->workspace, pages, size), spec.count, 0,
+                             (const void *)(sent + spec.offset)};
+    }
     Buffer **kept = scan_kept_buffers(stage->scan) + KEPT_GROUP_TABLES + spec.kept_at;
     uint32_t bits = spec.kind == TABLE_OF_JOB ? 64 : text_result_bits(contents);
     if (!spec.is_kept)

@@ -16,9 +16,10 @@
 #define MIN_BUCKETS 1024
 #define MAX_LIMIT 100000
 /* A sample gives a threshold too, which 2^sampling times as many rows reach. */
-#define MAX_SAMPLING 5
+#define MAX_SAMPLING 6
 #define MIN_SAMPLED_ROWS 100000
 #define MAX_SURVIVORS 50000
+#define MAX_SURVIVING_GROUPS 500
 /* PostgreSQL sorts this many rows in the time of a round. */
 #define MIN_REFINED_TIES 1000
 #define MAX_ROUNDS 24
@@ -116,17 +117,12 @@ static bool make_score(Contest *contest) {
            (contest->prefix || contest->next_key > first_key);
 }
 
-/* Moves on in a text key, to what follows the bytes that the tied rows share. */
-static void pass_tied_bytes(Contest *contest, int64 tied_score) {
+/* The order key of the tied rows. It is outside the prefix if they are NULL. */
+static int64 tied_order_key(const Contest *contest, int64 tied_score) {
     const SortKey *key = list_nth(contest->keys, contest->next_key);
     int64 digit = tied_score % (ORDER_AFTER_PREFIX + 1);
 
-    /* NULLs have the digit 0, which no text with the prefix has. */
-    if (digit > 0 &&
-        extend_prefix(contest->prefix, key->is_descending ? digit : ORDER_AFTER_PREFIX - digit))
-        return;
-    contest->prefix = NULL;
-    contest->next_key++;
+    return key->is_descending ? digit : ORDER_AFTER_PREFIX - digit;
 }
 
 /* It reorders the words. */
@@ -159,15 +155,15 @@ typedef struct Threshold {
     bool has_many_ties;
 } Threshold;
 
-static Threshold find_threshold(Translator *translator, Term *score, int64 limit, Term *is_wanted) {
+static Threshold find_threshold(Translator *translator, Term *score, int64 limit, Term *is_wanted,
+                                int64 survivors) {
     uint32 buckets = Max(MIN_BUCKETS, 4U << bit_length(limit)), ties = 0;
     SinkShape sink = {SINK_DENSE, buckets, 1, .keeps_greater = {1}};
     Stage stage = stage_copy(&translator->stage);
     Term *row = term_input(OP_ROW_NUMBER, 0, NULL, INT64_MIN, INT64_MAX);
 
-    while ((stage.input_words == 0 || stage.is_shuffled) && stage.sampling < MAX_SAMPLING &&
-           stage.rows >> stage.sampling > MIN_SAMPLED_ROWS &&
-           limit << stage.sampling < MAX_SURVIVORS)
+    while (can_be_sampled(&stage) && stage.sampling < MAX_SAMPLING &&
+           stage.rows >> stage.sampling > MIN_SAMPLED_ROWS && limit << stage.sampling < survivors)
         stage.sampling++;
     stage_add(&stage, OP_FIND_TARGET, with_constant(OP_AND, unary(OP_HASH, row), buckets - 1), 0);
     stage_add(&stage, OP_WRITE, choose(is_wanted, with_constant(OP_ADD, score, 1), constant(0)), 0);
@@ -176,9 +172,12 @@ static Threshold find_threshold(Translator *translator, Term *score, int64 limit
     uint64 threshold = nth_greatest(best.words, buckets, limit);
     for (uint32 bucket = 0; bucket < buckets; bucket++)
         ties += best.words[bucket] == threshold;
-    return (Threshold){(int64)threshold - 1,
-                       threshold > 0 &&
-                           (ties << stage.sampling >= MIN_REFINED_TIES || ties > buckets / 2)};
+    bool has_many_ties =
+        threshold > 0 && (ties << stage.sampling >= MIN_REFINED_TIES || ties > buckets / 2);
+    /* Often only a few groups stand out, and the sample has missed them. */
+    return has_many_ties && stage.input_words > 0 && stage.sampling > 0
+               ? find_threshold(translator, score, limit, is_wanted, 0)
+               : (Threshold){(int64)threshold - 1, has_many_ties};
 }
 
 Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted) {
@@ -191,26 +190,37 @@ Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term 
         make_score(&contest);
     if (limit < 1 || limit > MAX_LIMIT || translator->stage.rows <= (uint64)limit * 8)
         return merit;
-    for (int round = 0; round < MAX_ROUNDS; round++) {
+    for (int round = 1;; round++) {
         bool can_refine = make_score(&contest);
         if (is_constant(score->term))
-            break;
+            return merit;
         merit = choose(is_ahead, constant(score->size), score->term);
 
-        Threshold threshold = find_threshold(translator, merit, limit, is_wanted);
+        Threshold threshold = find_threshold(
+            translator, merit, limit, is_wanted,
+            translator->stage.input_words > 0 ? MAX_SURVIVING_GROUPS : MAX_SURVIVORS);
         int64 least = threshold.score - score->slack;
+        bool goes_on =
+            can_refine && threshold.has_many_ties && least < score->size && round < MAX_ROUNDS;
+        if (goes_on && contest.prefix) {
+            int64 key = tied_order_key(&contest, least);
+            /* Only values that are equal may go on to the next key. */
+            goes_on =
+                contest.prefix->len == 0 || (key > ORDER_BEFORE_PREFIX && key < ORDER_AFTER_PREFIX);
+            if (extend_prefix(contest.prefix, key))
+                continue; /* the next score tells all that this one does */
+            contest.prefix = NULL;
+            contest.next_key++;
+        }
         /* The first key's part alone is often a plain range of a column. */
-        if (round == 0 && leading->size < score->size)
+        if (round == 1 && leading->size < score->size)
             keep_rows(translator,
                       in_range(leading->term, least / (score->size / leading->size), INT64_MAX));
         keep_rows(translator, in_range(merit, least, INT64_MAX));
-        if (!can_refine || !threshold.has_many_ties || least == score->size)
-            break;
+        if (!goes_on)
+            return merit;
         is_ahead = in_range(merit, least + 1, INT64_MAX);
-        if (contest.prefix)
-            pass_tied_bytes(&contest, least);
     }
-    return merit;
 }
 
 uint64 keep_best_scored(uint64 *rows, uint64 count, int64 limit) {

@@ -145,13 +145,22 @@ GroupRows grouping_run_and_fetch(Translator *translator, Grouping *grouping) {
     return (GroupRows){(next - rows) / (words + 1), rows, words + 1, true};
 }
 
+static void add_filters(Stage *stage, Term *condition) {
+    bool is_pair = !is_constant(condition) && condition->opcode == OP_AND &&
+                   !is_constant(condition->operands[1]) && !stack_is_too_deep();
+
+    if (is_pair)
+        add_filters(stage, condition->operands[0]);
+    stage_add(stage, OP_FILTER, is_pair ? condition->operands[1] : condition, 0);
+}
+
 /* Groups the guarded rows, and leaves the translator's stage as it was. */
 static GroupRows run_side_pass(Translator *translator, Grouping *grouping, Estimate estimate) {
     const Stage stage = translator->stage;
     GroupRows rows;
 
     translator->stage = stage_copy(&stage);
-    stage_add(&translator->stage, OP_FILTER, translator->guard, 0);
+    add_filters(&translator->stage, translator->guard);
     if (grouping_is_small(grouping)) {
         rows = grouping_run_and_fetch(translator, grouping);
     } else {

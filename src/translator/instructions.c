@@ -19,7 +19,10 @@ typedef struct Draft {
 
 typedef struct Compiler {
     Translator *translator;
+    const Stage *stage;
     List *drafts, *tables;
+    List *filters;        /* the statements of that kind so far */
+    Bitmapset *on_demand; /* of the tables */
     Draft *buckets[BUCKETS];
 } Compiler;
 
@@ -39,6 +42,8 @@ static int table_index(Compiler *compiler, const TermTable *table) {
     foreach (cell, compiler->tables)
         if (lfirst(cell) == table)
             return foreach_current_index(cell);
+    if (is_cheaper_on_demand(compiler->translator, compiler->stage, compiler->filters, table))
+        compiler->on_demand = bms_add_member(compiler->on_demand, list_length(compiler->tables));
     compiler->tables = lappend(compiler->tables, (void *)table);
     return list_length(compiler->tables) - 1;
 }
@@ -53,7 +58,7 @@ static Draft *find_draft(Compiler *compiler, Term *term) {
 
 static Draft *draft_of(Compiler *compiler, Term *term) {
     Draft *draft = find_draft(compiler, term), **bucket = &compiler->buckets[term->hash % BUCKETS];
-    Term *a = term->operands[0], *b = term->operands[1];
+    Term *a = term->operands[0], *b = term->operands[1], *c = term->operands[2];
 
     if (draft)
         return draft;
@@ -61,9 +66,16 @@ static Draft *draft_of(Compiler *compiler, Term *term) {
     if (swapped_opcode(term->opcode) >= 0 && !is_constant(b) &&
         (is_constant(a) || find_draft(compiler, a) || a->size < b->size))
         draft = add_draft(compiler, swapped_opcode(term->opcode), (Term *[3]){b, a}, 0);
+    else if (term->opcode == OP_SELECT && !is_constant(c) && !find_draft(compiler, c) &&
+             (is_constant(b) || find_draft(compiler, b)))
+        draft = add_draft(compiler, OP_UNLESS, (Term *[3]){c, a, b}, 0);
     else
-        draft = add_draft(compiler, term->opcode, term->operands,
-                          term->table ? table_index(compiler, term->table) : term->index);
+        draft = add_draft(compiler, term->opcode, term->operands, term->index);
+    if (term->table) {
+        draft->instruction.index = table_index(compiler, term->table);
+        if (bms_is_member(draft->instruction.index, compiler->on_demand))
+            draft->instruction.opcode = OP_TEXT;
+    }
     draft->term = term;
     draft->next_in_bucket = *bucket;
     return *bucket = draft;
@@ -121,8 +133,12 @@ static void add_statement(Compiler *compiler, const Statement *statement) {
             draft = add_draft(compiler, OP_OR, (Term *[3]){term}, 0);
         draft->instruction.target = statement->index;
     } else {
-        add_draft(compiler, statement->opcode, (Term *[3]){term}, statement->index);
+        bool has_bound = statement->opcode == OP_WRITE && term->low >= 0;
+        add_draft(compiler, statement->opcode,
+                  (Term *[3]){term, constant(has_bound ? term->high : 0)}, statement->index);
     }
+    if (statement->opcode == OP_FILTER || statement->opcode == OP_FILTER_RANGE)
+        compiler->filters = lappend(compiler->filters, (void *)statement);
 }
 
 /* Ranges of columns are the cheapest filters. No filter may pass a check, and hide its error. */
@@ -178,22 +194,8 @@ static Part table_contents(const TermTable *table) {
     return (Part){(void *)table->contents, table_contents_size(table->kind, table->count)};
 }
 
-/* The engine keeps what it works out for a dictionary, in places that are used in turn. */
-static TableSpec specify_table(Translator *translator, const TermTable *table, size_t offset) {
-    TableSpec spec = {table->kind, table->count, table->column, .offset = offset};
-
-    if (table->kind == TABLE_OF_ENTRIES)
-        return spec;
-    for (; spec.kept_at < KEPT_LOOKUP_TABLES; spec.kept_at++)
-        if ((spec.is_kept = translator->kept_tables[spec.kept_at] == table))
-            return spec;
-    spec.kept_at = translator->kept_table_count++ % KEPT_LOOKUP_TABLES;
-    translator->kept_tables[spec.kept_at] = table;
-    return spec;
-}
-
 Part compile_stage(Translator *translator, const Stage *stage, StageHeader header) {
-    Compiler compiler = {translator};
+    Compiler compiler = {translator, stage};
     ListCell *cell;
 
     add_statements(&compiler, stage->statements);
@@ -216,7 +218,9 @@ Part compile_stage(Translator *translator, const Stage *stage, StageHeader heade
     foreach (cell, compiler.tables) {
         const TermTable *table = lfirst(cell);
         Part contents = table_contents(table);
-        TableSpec spec = specify_table(translator, table, offset);
+        TableSpec spec =
+            specify_table(translator, table,
+                          bms_is_member(foreach_current_index(cell), compiler.on_demand), offset);
         next = mempcpy(next, &spec, sizeof spec);
         memcpy(message + offset, contents.data, contents.size);
         offset += round_up(contents.size, 8);

@@ -10,7 +10,7 @@
 /* PostgreSQL ranks this many values in the time of a pass. */
 #define FEW_TEXTS 1000
 #define MIN_ROWS_PER_GROUP 16
-#define MAX_COMPARED_BYTES ((size_t)ORDER_KEY_BYTES * KEPT_LOOKUP_TABLES)
+#define MAX_PASSES 16
 
 static bool sorts_by_bytes(Oid type, Oid collation) {
     return type == UUIDOID || type == BYTEAOID ||
@@ -83,16 +83,30 @@ bool translate_ordering(Translator *translator, Expr *column, Oid function, Oid 
     return true;
 }
 
+/* Whether a value is one that some row with the condition has. That spares others the condition. */
+static Term *is_among(Translator *translator, const Value *value, Term *condition) {
+    Term *const guard = translator->guard;
+    List *matches = NIL;
+
+    translator->guard = both(guard, condition);
+    Answer codes = distinct_terms(translator, value->term);
+    translator->guard = guard;
+    for (uint64 index = 0; index < codes.count; index++)
+        matches = lappend(matches, equals(value->term, (int64)codes.words[index]));
+    return both(negation(value->null), any_of(matches));
+}
+
 /* Each pass keeps the values that have their group's best next few bytes. */
 void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest, List *group_keys,
                        Estimate estimate) {
     Term *const guard = translator->guard, *is_left = negation(value->null);
+    size_t passes = 0;
     bool may_differ = estimate.rows > FEW_TEXTS &&
                       estimate.rows > MIN_ROWS_PER_GROUP * estimate.groups &&
                       has_narrow_keys(group_keys);
 
-    for (size_t start = 0; may_differ && start < MAX_COMPARED_BYTES; start += ORDER_KEY_BYTES) {
-        Term *key = keys_after(translator, value, (Part){NULL, start});
+    for (; may_differ && passes < MAX_PASSES; passes++) {
+        Term *key = keys_after(translator, value, (Part){NULL, passes * ORDER_KEY_BYTES});
         Term *merit = distance_from_worst(key, wants_greatest);
 
         translator->guard = both(guard, is_left);
@@ -106,5 +120,7 @@ void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest
             may_differ |= text_may_go_on(wants_greatest ? best.values[group]
                                                         : ORDER_AFTER_PREFIX - best.values[group]);
     }
-    value->null = negation(is_left);
+    value->null =
+        negation(passes > 2 && estimate.groups <= FEW_TEXTS ? is_among(translator, value, is_left)
+                                                            : is_left);
 }

@@ -45,6 +45,7 @@ typedef struct Stage {
     uint32 max_rows;
     bool kept_at;
     bool is_shuffled; /* its first rows are a fair sample */
+    bool is_probe;    /* it only counts a sample */
 } Stage;
 
 typedef struct Labels Labels;
@@ -149,6 +150,10 @@ typedef struct Answer {
 /* A key word of a hash sink, never 0: a pure statement whose result goes to register `index`. */
 #define OP_KEY_WORD OPCODE_COUNT
 
+static inline bool can_be_sampled(const Stage *stage) {
+    return stage->input_words == 0 || stage->is_shuffled;
+}
+
 void stage_add(Stage *stage, int opcode, Term *term, int index);
 Stage stage_copy(const Stage *stage);
 /* The answer has no words if the engine keeps the groups, nor in the planner. */
@@ -159,6 +164,16 @@ void sort_answer(Answer answer, int words, int sort_count);
 /* The terms' values on the stage's rows, sorted likewise. */
 Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
                    double expected_rows);
+
+/* lookup_tables.c */
+
+/* Whether so few of the stage's rows pass the filters that each had better work out its own entry.
+ * It may run a pass. */
+bool is_cheaper_on_demand(Translator *translator, const Stage *stage, List *filters,
+                          const TermTable *table);
+/* For each table of a message, in order. */
+TableSpec specify_table(Translator *translator, const TermTable *table, bool is_on_demand,
+                        size_t offset);
 
 /* instructions.c */
 
