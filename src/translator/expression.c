@@ -6,6 +6,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 #include "utils/typcache.h"
@@ -72,7 +73,18 @@ static Value call_handler(Handler *handler, const Call *call) {
     return result;
 }
 
-static Value translate_call(Translator *translator, Expr *expr) {
+static Value translate_call(Translator *translator, Expr *expr, int decimals);
+
+/* Only so many decimals of it matter, unless that is -1. */
+static Value translate_argument(Translator *translator, Expr *expr, int decimals) {
+    List *args;
+
+    return decimals >= 0 && called_function(expr, &args) == F_NUMERIC_DIV && !is_column_free(expr)
+               ? translate_call(translator, expr, decimals)
+               : translate_expr(translator, expr);
+}
+
+static Value translate_call(Translator *translator, Expr *expr, int decimals) {
     Call call = {translator, .type = exprType((Node *)expr)};
     Handler *handler;
     List *args;
@@ -80,12 +92,19 @@ static Value translate_call(Translator *translator, Expr *expr) {
 
     if (!find_handler(called_function(expr, &args), &handler, &call.variant))
         return translate_text_call(translator, expr);
+    if (handler == decimal_division) {
+        call.variant = decimals;
+        if (decimals < 0 && !is_column_free(lsecond(args)))
+            decline(translator,
+                    "a numeric is divided by a column, and the quotient is not rounded");
+    }
     foreach (cell, args) {
         Oid type = getBaseType(exprType(lfirst(cell)));
         bool is_null;
 
         if (type_encoding(type) != ENCODING_NONE && type_encoding(type) != ENCODING_DICTIONARY) {
-            call.args[call.arg_count++] = translate_expr(translator, lfirst(cell));
+            int wanted = decimals_that_matter(handler, args, call.arg_count);
+            call.args[call.arg_count++] = translate_argument(translator, lfirst(cell), wanted);
             continue;
         }
         if (!is_column_free(lfirst(cell)))
@@ -307,7 +326,7 @@ static Value translate_node(Translator *translator, Expr *expr) {
         return column_value(translator, ((Var *)expr)->varattno);
     case T_FuncExpr:
     case T_OpExpr:
-        return translate_call(translator, expr);
+        return translate_call(translator, expr, -1);
     case T_ScalarArrayOpExpr:
         return translate_any(translator, (ScalarArrayOpExpr *)expr);
     case T_BoolExpr:

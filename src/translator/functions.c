@@ -65,7 +65,7 @@ static const Function functions[] = {
 
     COMPARISONS(NUMERIC_, , compare_decimals),
     {F_NUMERIC_ADD, decimal_arithmetic, OP_ADD}, {F_NUMERIC_SUB, decimal_arithmetic, OP_SUBTRACT},
-    {F_NUMERIC_MUL, decimal_arithmetic, OP_MULTIPLY},
+    {F_NUMERIC_MUL, decimal_arithmetic, OP_MULTIPLY}, {F_NUMERIC_DIV, decimal_division},
     {F_NUMERIC_MOD, decimal_remainder}, {F_MOD_NUMERIC_NUMERIC, decimal_remainder},
     {F_NUMERIC_UPLUS, integer_sign, SIGN_KEPT}, {F_NUMERIC_UMINUS, integer_sign, SIGN_NEGATED},
     {F_NUMERIC_ABS, integer_sign, SIGN_DROPPED}, {F_ABS_NUMERIC, integer_sign, SIGN_DROPPED},

@@ -52,16 +52,16 @@ Value integer_arithmetic(const Call *call) {
                                                  call->args[0].term, call->args[1].term)));
 }
 
-static Term *quotient(Term *a, Term *b) {
+Term *truncated_division(Term *a, Term *b) {
     return a->low >= 0 && is_constant(b) && b->low > 0 ? floor_divide(a, b->low)
                                                        : binary(OP_DIVIDE, a, b);
 }
 
-static Term *remainder_of(Translator *translator, Term *a, Term *b) {
+Term *remainder_of(Translator *translator, Term *a, Term *b) {
     int64 limit = (int64)Max(Max(-(__int128)b->low, b->high) - 1, 0);
 
     fail_if(translator, equals(b, 0));
-    return term_assume(binary(OP_SUBTRACT, a, binary(OP_MULTIPLY, quotient(a, b), b)),
+    return term_assume(binary(OP_SUBTRACT, a, binary(OP_MULTIPLY, truncated_division(a, b), b)),
                        a->low < 0 ? -limit : 0, a->high > 0 ? limit : 0);
 }
 
@@ -71,7 +71,7 @@ Value integer_division(const Call *call) {
     if (call->variant == REMAINDER)
         return plain_value(call->type, remainder_of(call->translator, a, b));
     fail_if(call->translator, either(equals(b, 0), both(equals(a, INT64_MIN), equals(b, -1))));
-    return plain_value(call->type, within_type(call, quotient(a, b)));
+    return plain_value(call->type, within_type(call, truncated_division(a, b)));
 }
 
 /* Also for numerics. */
@@ -108,8 +108,7 @@ Value rescale(Translator *translator, Value decimal, int scale) {
     return decimal;
 }
 
-/* The first argument, with the scales of both. `other` gets the second's term. */
-static Value align(const Call *call, Term **other) {
+Value align_decimals(const Call *call, Term **other) {
     int scale = Max(call->args[0].scale, call->args[1].scale);
     Value first = rescale(call->translator, call->args[0], scale);
 
@@ -119,8 +118,13 @@ static Value align(const Call *call, Term **other) {
 }
 
 Value compare_decimals(const Call *call) {
-    Term *second, *first = align(call, &second).term;
+    Term *second, *first = align_decimals(call, &second).term;
     return plain_value(BOOLOID, compare_terms(call->variant, first, second));
+}
+
+void require_short_decimal(Translator *translator, const Value *decimal) {
+    if (Max(decimal->scale, decimal->display_scale->high) > MAX_PRODUCT_SCALE)
+        decline(translator, "a numeric has too many digits");
 }
 
 Value decimal_arithmetic(const Call *call) {
@@ -130,10 +134,9 @@ Value decimal_arithmetic(const Call *call) {
     if (call->variant == OP_MULTIPLY) {
         result.scale += call->args[1].scale;
         result.display_scale = binary(OP_ADD, result.display_scale, call->args[1].display_scale);
-        if (result.scale > MAX_PRODUCT_SCALE)
-            decline(call->translator, "a numeric has too many digits");
+        require_short_decimal(call->translator, &result);
     } else {
-        result = align(call, &second);
+        result = align_decimals(call, &second);
     }
     result.term = checked(call->translator, call->variant, result.term, second);
     return result;
@@ -141,7 +144,7 @@ Value decimal_arithmetic(const Call *call) {
 
 Value decimal_remainder(const Call *call) {
     Term *second;
-    Value result = align(call, &second);
+    Value result = align_decimals(call, &second);
 
     result.term = remainder_of(call->translator, result.term, second);
     return result;

@@ -28,11 +28,22 @@ bool find_handler(Oid function, Handler **handler, int *variant);
 /* numbers.c */
 Term *compare_terms(Comparator comparator, Term *a, Term *b);
 Value rescale(Translator *translator, Value decimal, int scale);
+/* The first argument, with the scales of both. `other` gets the second's term. */
+Value align_decimals(const Call *call, Term **other);
+void require_short_decimal(Translator *translator, const Value *decimal);
+Term *truncated_division(Term *a, Term *b);
+Term *remainder_of(Translator *translator, Term *a, Term *b);
 Handler compare_integers, integer_arithmetic, integer_division, integer_sign, integer_cast;
 Handler compare_decimals, decimal_arithmetic, decimal_remainder, decimal_rounding, decimal_typmod,
     decimal_from_integer, decimal_to_integer;
 enum { SIGN_KEPT, SIGN_NEGATED, SIGN_DROPPED };
 enum { QUOTIENT, REMAINDER };
+
+/* quotients.c */
+/* How many decimals of a numeric argument decide the result; -1 if all do. */
+int decimals_that_matter(Handler *handler, List *args, int argument);
+/* Its variant is that number. For -1, the divisor must be a constant. */
+Handler decimal_division;
 
 /* floats.c */
 Value float_value(Oid type, Term *term, int lowest_bit, int highest_bit, bool is_finite);
