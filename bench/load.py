@@ -71,7 +71,7 @@ def _sample(conn: Connection) -> Sample:
     state = engine(conn)
     backends = conn.execute("SELECT pid FROM pg_stat_activity WHERE client_port = -1").fetchall()
     sample = {
-        HOST: state.host_memory_used,
+        HOST: state.host_memory_peak,
         PRIVATE: process_memory(state.pid, "RssAnon"),
         "Engine's whole RSS": process_memory(state.pid, "VmRSS"),
         "Backends' private RSS": sum(process_memory(pid, "RssAnon") for (pid,) in backends),
@@ -82,7 +82,7 @@ def _sample(conn: Connection) -> Sample:
         # Of the whole GPU: in a container, it cannot tell the processes apart.
         query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
         mebibytes = sum(map(int, subprocess.check_output(query).split()))
-        sample |= {DEVICE: state.device_memory_used, DRIVER: mebibytes * 2**20}
+        sample |= {DEVICE: state.device_memory_peak, DRIVER: mebibytes * 2**20}
     return sample
 
 

@@ -13,6 +13,7 @@ from bench.session import Session, set_up
 from bench.timing import Timing, in_turns, once, repeat
 from bench.workload import SCALING
 from cluster import Cluster
+from support import process_memory
 
 MIN_ROWS, STEP = 1000, 10
 KEYS = {"one": "1", "hundred": "100", "hundredth": "rows / 100", "half": "rows / 2"}
@@ -42,8 +43,13 @@ def run(options: Namespace) -> None:
         )
         report.header("Rows", "Query", "Groups", "gpuagg", "PostgreSQL", "Growth", "Met", "Ran")
         smaller: dict[tuple[str, str], Point] = {}
+        peaks = {}
         for rows in _sizes(options.max_rows or SCALING.default_rows(bool(device))):
-            smaller = _run_size(cluster, rows, smaller)
+            with Session(cluster) as ours:
+                smaller = _run_size(cluster, ours, rows, smaller)
+                peaks[rows] = _peak_memory(ours)
+                ours.run(f"SELECT gpu_uncache_table('{SCALING.table}'); DROP TABLE {SCALING.table}")
+        _report_memory(peaks)
 
 
 def _sizes(most: int) -> Iterator[int]:
@@ -54,12 +60,11 @@ def _sizes(most: int) -> Iterator[int]:
 
 
 def _run_size(
-    cluster: Cluster, rows: int, smaller: dict[tuple[str, str], Point]
+    cluster: Cluster, ours: Session, rows: int, smaller: dict[tuple[str, str], Point]
 ) -> dict[tuple[str, str], Point]:
     points = {}
     with (
         DuckDB() as duck,
-        Session(cluster) as ours,
         on_own_plans(cluster, POSTGRES_TIMEOUT) as postgres,
     ):
         heap.generate(duck, SCALING, rows)
@@ -71,7 +76,6 @@ def _run_size(
                 baseline = postgres if _worth_trying(before) else None
                 point = points[name, key] = _measure(ours, baseline, sql, duck.run(sql))
                 report.row(report.count(rows), name, KEYS[key], *_cells(point, before))
-    set_up(cluster, f"DROP TABLE {SCALING.table}")
     return points
 
 
@@ -107,3 +111,20 @@ def _cells(point: Point, before: Point | None) -> list[str]:
         f"NO: {', '.join(missed)}" if missed else "yes",
         point.ran,
     ]
+
+
+def _peak_memory(session: Session) -> list[int]:
+    """The engine's on the host and on the device, and the backend's without shared pages."""
+    pid = int(session.value("SELECT pg_backend_pid()"))
+    shared = process_memory(pid, "RssShmem") + process_memory(pid, "RssFile")
+    engine = session.run("SELECT host_memory_peak, device_memory_peak FROM gpuagg_engine").rows[0]
+    return [*map(int, engine), process_memory(pid, "VmHWM") - shared]
+
+
+def _report_memory(peaks: dict[int, list[int]]) -> None:
+    print("\nThe most memory in use, with the cache, over all queries of each size.")
+    report.header("Rows", "Engine, host", "Engine, device", "Backend", "Growth of all", "Met")
+    for rows, sizes in peaks.items():
+        growth = sum(sizes) / sum(peaks.get(rows // STEP, sizes))
+        met = "yes" if growth <= MAX_GROWTH else "NO"
+        report.row(report.count(rows), *map(report.size, sizes), f"{report.number(growth)}x", met)

@@ -27,7 +27,7 @@ class Workload:
 
 
 LINEITEM = Workload("lineitem", 60_000_000, 3_000_000)
-WEB = Workload("web", 30_000_000, 1_500_000)
+WEB = Workload("web", 60_000_000, 3_000_000)
 WORKLOADS = {workload.table: workload for workload in (LINEITEM, WEB)}
 # It has a suite of its own, which fills in the {key} of its queries.
 SCALING = Workload("scaling", 10_000_000, 10_000_000)

@@ -178,7 +178,8 @@ COMMENT ON FUNCTION gpuagg_max_by_combine IS 'aggregate combine function';
 CREATE FUNCTION gpuagg_engine(
     OUT pid int, OUT device text, OUT reason text, OUT host_memory_used bigint,
     OUT host_memory_budget bigint, OUT device_memory_used bigint, OUT device_memory_budget bigint,
-    OUT resident_values bigint, OUT restarts bigint)
+    OUT resident_values bigint, OUT restarts bigint,
+    OUT host_memory_peak bigint, OUT device_memory_peak bigint)
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION gpuagg_engine() IS 'the row of the view gpuagg_engine';
 

@@ -111,7 +111,7 @@ typedef struct Request {
 
 typedef struct EngineReport {
     char device[128]; /* empty without one: the reply's detail says why */
-    int64_t used[PLACE_COUNT], budgets[PLACE_COUNT];
+    int64_t used[PLACE_COUNT], peaks[PLACE_COUNT], budgets[PLACE_COUNT];
     int64_t resident_values;
 } EngineReport;
 

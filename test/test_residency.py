@@ -25,7 +25,7 @@ BUDGETS = {"gpuagg.host_memory": "64MB", "gpuagg.device_memory": "64MB"}
 
 def assert_within_budgets(conn: Connection) -> None:
     state = engine(conn)
-    assert state.host_memory_used <= state.host_memory_budget == 64 * MB
+    assert state.host_memory_used <= state.host_memory_peak <= state.host_memory_budget == 64 * MB
     assert (state.device_memory_used or 0) <= 64 * MB
 
 

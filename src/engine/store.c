@@ -21,6 +21,7 @@
 typedef struct Pool {
     size_t used, idle; /* idle: published and not held */
     size_t peak;       /* since the last trim */
+    size_t most_ever;
     _Atomic size_t automatic_budget;
     int quiet_tidies;
     BufferList idle_buffers; /* least recently used first */
@@ -108,6 +109,7 @@ static size_t try_to_reserve(Place place, size_t size) {
     if (missing == 0 && size > 0) {
         pool->used = wanted;
         pool->peak = GREATER(pool->peak, pool->used);
+        pool->most_ever = GREATER(pool->most_ever, pool->used);
         pool->quiet_tidies = 0;
     }
     pthread_mutex_unlock(&lock);
@@ -284,6 +286,7 @@ void store_report(EngineReport *report) {
     pthread_mutex_lock(&lock);
     for (Place place = 0; place < PLACE_COUNT; place++) {
         report->used[place] = (int64_t)pools[place].used;
+        report->peaks[place] = (int64_t)pools[place].most_ever;
         report->budgets[place] = (int64_t)budget(place);
     }
     report->resident_values = published_count;

@@ -29,9 +29,11 @@ SQL_FUNCTION(gpuagg_engine) {
                       Int64GetDatum(report->used[PLACE_DEVICE]),
                       Int64GetDatum(report->budgets[PLACE_DEVICE]),
                       Int64GetDatum(report->resident_values),
-                      Int64GetDatum(connection.board ? (int64)connection.board->restarts : 0)};
-    bool nulls[] = {is_down, !has_device, has_device, is_down,          is_down,
-                    is_down, is_down,     is_down,    !connection.board};
+                      Int64GetDatum(connection.board ? (int64)connection.board->restarts : 0),
+                      Int64GetDatum(report->peaks[PLACE_HOST]),
+                      Int64GetDatum(report->peaks[PLACE_DEVICE])};
+    bool nulls[] = {is_down, !has_device, has_device,        is_down, is_down, is_down,
+                    is_down, is_down,     !connection.board, is_down, is_down};
 
     get_call_result_type(fcinfo, NULL, &columns);
     return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
