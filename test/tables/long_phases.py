@@ -14,7 +14,7 @@ PHASES = {
     "engine stages": "SELECT count(DISTINCT noise), count(DISTINCT id) FROM cached",
     "heap encoding": "SELECT count(DISTINCT id % 5), sum(length(word)) FROM uncached",
     "dictionary function": "SELECT count(DISTINCT md5(word)) FROM cached",
-    "dictionary sort": "SELECT min(word) FROM cached",
+    "dictionary order": "SELECT min(word) FROM cached",
     "emitting groups": "SELECT count(s) FROM (SELECT word, sum(id) s FROM cached GROUP BY 1) g",
     "fetching rows": "SELECT count(*) FROM (SELECT * FROM cached WHERE noise > 0 OFFSET 0) r",
     "cache load": "SELECT gpu_cache_table('uncached')",
