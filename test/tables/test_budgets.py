@@ -112,12 +112,12 @@ def test_groups_larger_than_the_budget(conn: Connection) -> None:
 def test_heap_rows_spill_within_the_budget(conn: Connection) -> None:
     conn.execute("SET gpuagg.engine = cpu; SET max_parallel_workers_per_gather = 0")
     set_budget(conn, "host_memory", 8 * MB)
-    create_noise(conn, "noise", 40)
+    create_noise(conn, "noise", 56)
     pid = engine(conn).pid
     before = process_memory(pid, "VmHWM")
     compare(conn, TOTALS.format("noise"))
     assert blocks_read(conn, TOTALS.format("noise")).cached == 0
-    assert process_memory(pid, "VmHWM") - before < 20 * MB
+    assert process_memory(pid, "VmHWM") - before < 40 * MB  # ASan takes 20 MB of that.
 
     conn.execute("SET temp_file_limit = '1MB'")
     compare(conn, TOTALS.format("noise"))
