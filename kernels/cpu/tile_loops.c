@@ -157,7 +157,11 @@ static void look_up(const Tile *tile, const Instruction *instruction, int64_t *o
     const LookupTable table = tile->program->tables[instruction->index];
 
     if (instruction->opcode == OP_SEARCH) {
-        FOR_LIVE_ROWS(tile, out[row] = table_search(&table, a[row]));
+        uint32_t reached[TILE_ROWS] = {0};
+        FOR_EACH_STRIDE (stride, &table) {
+            FOR_LIVE_ROWS(tile, reached[row] = search_step(&table, reached[row], stride, a[row]));
+        }
+        FOR_LIVE_ROWS(tile, out[row] = reached[row]);
     } else {
         FOR_LIVE_ROWS(tile, out[row] = table_lookup(&table, a[row]));
     }

@@ -235,7 +235,12 @@ struct Lane {
             } break;
             case MICRO_SEARCH: {
                 const LookupTable table = load_whole(program.tables + op.index);
-                FOR_EACH_ROW value[row] = table_search(&table, value[row]);
+                uint32_t reached[ROWS] = {};
+                FOR_EACH_STRIDE (stride, &table) {
+                    FOR_EACH_ROW reached[row] =
+                        search_step(&table, reached[row], stride, value[row]);
+                }
+                FOR_EACH_ROW value[row] = reached[row];
             } break;
             case MICRO_TEXT:
                 if (HAS_TEXT)

@@ -110,13 +110,22 @@ SHARED_INLINE int64_t table_lookup(const LookupTable *table, int64_t place) {
                              : ((const int64_t *)table->entries)[at];
 }
 
-SHARED_INLINE int64_t table_search(const LookupTable *table, int64_t value) {
-    const int64_t *entries = (const int64_t *)table->entries;
-    uint32_t first = 0;
+/* A search starts at 0 and adds each stride that reaches an entry. Many rows can go in step. */
+#define FOR_EACH_STRIDE(stride, table) \
+    for (uint32_t left = (table)->count + 1, stride; (stride = left / 2) > 0; left -= stride)
 
-    for (uint32_t count = table->count; count > 1; count -= count / 2)
-        first += entries[first + count / 2] <= value ? count / 2 : 0;
-    return first + (entries[first] <= value);
+SHARED_INLINE uint32_t search_step(const LookupTable *table, uint32_t reached, uint32_t stride,
+                                   int64_t value) {
+    return reached +
+           (((const int64_t *)table->entries)[reached + stride - 1] <= value ? stride : 0);
+}
+
+SHARED_INLINE int64_t table_search(const LookupTable *table, int64_t value) {
+    uint32_t reached = 0;
+
+    FOR_EACH_STRIDE (stride, table)
+        reached = search_step(table, reached, stride, value);
+    return reached;
 }
 
 SHARED_INLINE int64_t power_of_ten(int exponent) {

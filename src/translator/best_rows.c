@@ -73,8 +73,10 @@ static bool extend_by_text(Contest *contest, const SortKey *key, const Value *te
         return false;
     if (has_order_keys(translator, text, collation)) {
         contest->prefix = contest->prefix ? contest->prefix : makeStringInfo();
-        extend_score(&contest->score, key, order_keys(translator, text, contest->prefix),
-                     text->null);
+        extend_score(
+            &contest->score, key,
+            order_keys(translator, text, (Part){contest->prefix->data, contest->prefix->len}),
+            text->null);
         return false;
     }
     Ranks ranks = rank_codes(translator, text, collation,

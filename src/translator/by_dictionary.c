@@ -156,9 +156,19 @@ static uint32 sort_places(int64 *places, uint32 count, uint32 wanted, Ranking *r
     return held;
 }
 
+static Domain find_present_values(Translator *translator, Value value) {
+    Term *const guard = translator->guard;
+
+    translator->guard = both(guard, negation(value.null));
+    value.null = constant(false);
+    Domain domain = find_domain(translator, &value, true);
+    translator->guard = guard;
+    return domain;
+}
+
 Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int64 wanted) {
-    Domain domain = find_domain(translator, value, true);
-    uint32 count = domain.count - (domain.count > 0 && domain.codes[domain.count - 1] == NO_CODE);
+    Domain domain = find_present_values(translator, *value);
+    uint32 count = domain.count;
     bool ranks_all = wanted == 0 || count <= MAX_CODES_WITHOUT_PASS,
          is_reversed = !ranks_all && wanted < 0;
     Ranking ranking = {domain.values,
@@ -176,7 +186,7 @@ Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int6
     uint32 ranked =
         sort_places(sorted, count, ranks_all ? count : (uint32)Max(wanted, -wanted), &ranking);
     for (uint32 place = 0; place < domain.count; place++)
-        ranks[place] = is_reversed ? -(int64)ranked : ranks_all ? 0 : ranked;
+        ranks[place] = is_reversed ? -(int64)ranked : ranked;
     for (uint32 rank = 0; rank < ranked; rank++) {
         CHECK_FOR_INTERRUPTS();
         ranks[sorted[rank]] = is_reversed ? -(int64)rank : rank;

@@ -185,12 +185,15 @@ GroupBests greatest_in_group(Translator *translator, List *keys, Term *value, Es
     int64 *packed = palloc_extended(sizeof(int64) * rows.count, MCXT_ALLOC_HUGE);
 
     bests.values = palloc_extended(sizeof(int64) * bests.count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+    bests.sizes = palloc_extended(sizeof(int64) * bests.count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+    bests.place = is_direct ? place : NULL;
     for (uint64 index = 0; index < rows.count; index++) {
         GroupRow row = group_row(&rows, index);
+        uint64 at = is_direct ? (uint64)row.slot : index;
         CHECK_FOR_INTERRUPTS();
         packed[index] = row.slot; /* or the key's word */
-        bests.values[is_direct ? packed[index] : (int64)index] = term_evaluate(greatest, &row);
-        bests.rows += term_evaluate(members, &row);
+        bests.values[at] = term_evaluate(greatest, &row);
+        bests.rows += bests.sizes[at] = term_evaluate(members, &row);
     }
     bests.of_row = look_up(
         bests.values, bests.count,

@@ -57,9 +57,10 @@ bool some_row_is_guarded(Translator *translator);
 Answer distinct_terms(Translator *translator, Term *term);
 
 typedef struct GroupBests {
-    Term *of_row;  /* the value for a row's group */
-    int64 *values; /* of all groups, and perhaps zeros */
+    Term *of_row;          /* the value for a row's group */
+    int64 *values, *sizes; /* of all groups, and perhaps zeros */
     uint32 count;
+    Term *place; /* among those for any row, even if its group took no part; or NULL */
     uint64 rows; /* that took part */
 } GroupBests;
 

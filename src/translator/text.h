@@ -59,13 +59,18 @@ bool translate_pattern(Translator *translator, TextOperand operand, PatternKind 
 /* text_order.c */
 
 bool has_order_keys(const Translator *translator, const Value *value, Oid collation);
-/* As kernels/table/text.h defines them. */
-Term *order_keys(Translator *translator, const Value *value, const StringInfoData *prefix);
+/* As kernels/table/text.h defines them. Without `prefix.data`, so many bytes are passed over. */
+Term *order_keys(Translator *translator, const Value *value, Part prefix);
+/* How many of the text's bytes a key holds. */
+int order_key_length(int64 key);
 /* Appends the bytes of a key. Returns false if the text ends within them. */
 bool extend_prefix(StringInfo prefix, int64 key);
 /* `column < other` and its kin. Returns false for any other function. */
 bool translate_ordering(Translator *translator, Expr *column, Oid function, Oid collation,
                         Expr *other, Value *result);
+
+/* text_extremes.c */
+
 /* Makes most values NULL that are not their group's least or greatest. It needs order keys. */
 void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest, List *group_keys,
                        Estimate estimate);

@@ -1,4 +1,4 @@
-/* Comparisons, ORDER BY, min and max of values that sort by their bytes, however many there are. */
+/* Comparisons and order keys of values that sort by their bytes, however many there are. */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
@@ -6,11 +6,6 @@
 
 #include "src/translator/collations.h"
 #include "src/translator/text.h"
-
-/* PostgreSQL ranks this many values in the time of a pass. */
-#define FEW_TEXTS 1000
-#define MIN_ROWS_PER_GROUP 16
-#define MAX_PASSES 16
 
 static bool sorts_by_bytes(Oid type, Oid collation) {
     return type == UUIDOID || type == BYTEAOID ||
@@ -22,8 +17,7 @@ bool has_order_keys(const Translator *translator, const Value *value, Oid collat
            sorts_by_bytes(value->type, collation);
 }
 
-/* With `prefix.data` NULL, so many bytes are passed over. */
-static Term *keys_after(Translator *translator, const Value *value, Part prefix) {
+Term *order_keys(Translator *translator, const Value *value, Part prefix) {
     TextFunction *function = make_text_function(TEXT_ORDER);
 
     function->prefix_length = prefix.size;
@@ -34,20 +28,16 @@ static Term *keys_after(Translator *translator, const Value *value, Part prefix)
     return map_dictionary(translator, value, function, ORDER_AFTER_PREFIX);
 }
 
-Term *order_keys(Translator *translator, const Value *value, const StringInfoData *prefix) {
-    return keys_after(translator, value, (Part){prefix->data, prefix->len});
-}
-
-static bool text_may_go_on(int64 key) {
-    return key > ORDER_BEFORE_PREFIX && key < ORDER_AFTER_PREFIX &&
-           ((key - ORDER_AT_PREFIX) & low_bits(ORDER_LENGTH_BITS)) == ORDER_KEY_BYTES;
+int order_key_length(int64 key) {
+    bool has_prefix = key > ORDER_BEFORE_PREFIX && key < ORDER_AFTER_PREFIX;
+    return has_prefix ? (int)((key - ORDER_AT_PREFIX) & (int64)low_bits(ORDER_LENGTH_BITS)) : 0;
 }
 
 bool extend_prefix(StringInfo prefix, int64 key) {
-    for (int byte = ORDER_KEY_BYTES; byte-- > 0;)
-        appendStringInfoChar(prefix,
-                             (char)((key - ORDER_AT_PREFIX) >> (ORDER_LENGTH_BITS + 8 * byte)));
-    return text_may_go_on(key);
+    for (int byte = 1; byte <= order_key_length(key); byte++)
+        appendStringInfoChar(prefix, (char)((key - ORDER_AT_PREFIX) >>
+                                            (ORDER_LENGTH_BITS + 8 * (ORDER_KEY_BYTES - byte))));
+    return order_key_length(key) == ORDER_KEY_BYTES;
 }
 
 /* clang-format off */
@@ -78,49 +68,7 @@ bool translate_ordering(Translator *translator, Expr *column, Oid function, Oid 
         return false;
 
     *result = plain_value(
-        BOOLOID, in_range(keys_after(translator, &value, bytes), passing.low, passing.high));
+        BOOLOID, in_range(order_keys(translator, &value, bytes), passing.low, passing.high));
     result->null = either(value.null, constant(is_null));
     return true;
-}
-
-/* Whether a value is one that some row with the condition has. That spares others the condition. */
-static Term *is_among(Translator *translator, const Value *value, Term *condition) {
-    Term *const guard = translator->guard;
-    List *matches = NIL;
-
-    translator->guard = both(guard, condition);
-    Answer codes = distinct_terms(translator, value->term);
-    translator->guard = guard;
-    for (uint64 index = 0; index < codes.count; index++)
-        matches = lappend(matches, equals(value->term, (int64)codes.words[index]));
-    return both(negation(value->null), any_of(matches));
-}
-
-/* Each pass keeps the values that have their group's best next few bytes. */
-void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest, List *group_keys,
-                       Estimate estimate) {
-    Term *const guard = translator->guard, *is_left = negation(value->null);
-    size_t passes = 0;
-    bool may_differ = estimate.rows > FEW_TEXTS &&
-                      estimate.rows > MIN_ROWS_PER_GROUP * estimate.groups &&
-                      has_narrow_keys(group_keys);
-
-    for (; may_differ && passes < MAX_PASSES; passes++) {
-        Term *key = keys_after(translator, value, (Part){NULL, passes * ORDER_KEY_BYTES});
-        Term *merit = distance_from_worst(key, wants_greatest);
-
-        translator->guard = both(guard, is_left);
-        GroupBests best = greatest_in_group(translator, group_keys, merit, estimate);
-        translator->guard = guard;
-        if (best.rows <= FEW_TEXTS)
-            break;
-        is_left = both(is_left, binary(OP_EQUAL, merit, best.of_row));
-        may_differ = false;
-        for (uint32 group = 0; group < best.count; group++)
-            may_differ |= text_may_go_on(wants_greatest ? best.values[group]
-                                                        : ORDER_AFTER_PREFIX - best.values[group]);
-    }
-    value->null =
-        negation(passes > 2 && estimate.groups <= FEW_TEXTS ? is_among(translator, value, is_left)
-                                                            : is_left);
 }

@@ -9,3 +9,8 @@ SELECT count(*), sum(octet_length(name)), min(name), max(name) FROM many WHERE n
 SELECT id, name FROM many WHERE name LIKE 'p%' ORDER BY name DESC LIMIT 5;
 -- @check
 SELECT name, count(*) FROM many WHERE id < 20000 GROUP BY 1 ORDER BY 2, 1 DESC LIMIT 5;
+-- A sample bounds the extremes of large groups, but not of those that it misses.
+-- @check
+SELECT CASE WHEN id % 50000 = 49999 THEN 9 WHEN id % 1000 = 1 THEN 8 ELSE id % 3 END, min(name), max(name) FROM many GROUP BY 1 ORDER BY 1;
+-- @check
+SELECT min(name), max(name), min(name) FILTER (WHERE id % 3 = 1), max(name) FILTER (WHERE id > 599990) FROM many;
