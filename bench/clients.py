@@ -28,7 +28,9 @@ def run(cluster: Cluster, engine: str, seconds: int, expected: Timing) -> None:
             rate, cuts = len(latencies) / seconds, statistics.quantiles(latencies, n=100)
             verdict = (report.number(goal), "yes" if rate >= goal else "NO") if goal else ("-", "-")
             numbers = map(report.number, (rate, cuts[49], cuts[98]))
-            report.row(what, take_stats(session), *numbers, *verdict)
+            calls = int(session.value("SELECT coalesce(sum(calls), 0) FROM gpuagg_stats"))
+            missed = f"; {len(latencies) - calls} NOT offloaded" if calls < len(latencies) else ""
+            report.row(what, take_stats(session) + missed, *numbers, *verdict)
 
         take_stats(session)
         for clients in CLIENTS:

@@ -179,6 +179,18 @@ def test_small_values_do_not_depend_on_the_engine(cluster: Cluster, conn: Connec
             assert pool.submit(scalar, session, query).result(timeout=30) == 2
 
 
+def test_planner_waits_for_a_slow_engine(cluster: Cluster, conn: Connection) -> None:
+    """Under load, plans without it would scan the heap, and so make it slower still."""
+    conn.execute("CREATE TABLE ids AS SELECT generate_series(1, 100000) id")
+    conn.execute("SELECT gpu_cache_table('ids')")
+    with cluster.connect() as fresh, ThreadPoolExecutor(1) as pool:
+        fresh.execute("LOAD 'gpuagg'")
+        with hung_engine(conn):
+            plan = pool.submit(scalar, fresh, "EXPLAIN (FORMAT JSON) SELECT sum(id) FROM ids")
+            time.sleep(0.3)
+        assert plan.result()[0]["Plan"]["Custom Plan Provider"] == "GpuAgg"
+
+
 def test_cancel_during_a_wait(cluster: Cluster, conn: Connection) -> None:
     store_arrays(conn, count=2)
     assert not was_resident(conn, 1)

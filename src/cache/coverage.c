@@ -121,7 +121,8 @@ static Status inquire(void *context) {
 static Status ask_engine(Inquiry inquiry) {
     MemoryContext outer = MemoryContextSwitchTo(
         AllocSetContextCreate(CurrentMemoryContext, "gpuagg coverage", ALLOCSET_DEFAULT_SIZES));
-    Status status = connection_exchange(PATIENCE_BRIEF, inquire, &inquiry);
+    /* A busy engine is worth a wait: each plan that went without it would add a heap scan. */
+    Status status = connection_exchange(PATIENCE_NORMAL, inquire, &inquiry);
 
     MemoryContextDelete(MemoryContextSwitchTo(outer));
     return status;

@@ -1,4 +1,4 @@
-/* Accepts backends and passes their messages. There is always one idle thread in accept(). */
+/* Accepts backends and passes their messages. There is always an idle thread in accept(). */
 #include <err.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -9,7 +9,9 @@
 #include "src/engine/scan.h"
 #include "src/polling.h"
 
-static atomic_int idle_sessions;
+#define MAX_SESSIONS_AT_ONCE 16
+
+static atomic_int idle_sessions, session_count;
 
 static bool greet(const Session *session, int socket) {
     Greeting greeting = {build_id, STATUS_DONE, getpid(), getppid()};
@@ -83,10 +85,14 @@ static void *run_session(void *unused) {
     }
 }
 
+/* One by one, a burst of connections would wait for each thread in turn to get a core. */
 void sessions_start(void) {
+    int wanted = 1 + session_count / 2, count = LESSER(wanted, MAX_SESSIONS_AT_ONCE);
     pthread_t thread;
 
-    idle_sessions++;
-    if (pthread_create(&thread, NULL, run_session, NULL) != 0)
-        errx(EXIT_FAILURE, "could not start a thread");
+    session_count += count;
+    idle_sessions += count;
+    while (count-- > 0)
+        if (pthread_create(&thread, NULL, run_session, NULL) != 0)
+            errx(EXIT_FAILURE, "could not start a thread");
 }
