@@ -15,11 +15,14 @@
 static Plan *make_plan(PlannerInfo *root, RelOptInfo *table, CustomPath *path, List *targets,
                        List *clauses, List *children) {
     CustomScan *plan = makeNode(CustomScan);
+    Offload offload = offload_from_list(path->custom_private);
 
     plan->scan.plan.targetlist = targets;
     plan->scan.plan.qual = extract_actual_clauses(clauses, false);
     plan->scan.scanrelid = table->relid;
     plan->flags = path->flags;
+    /* So that the node hears when one of their parameters changes. */
+    plan->custom_exprs = copyObject(offload_row_expressions(&offload));
     plan->custom_private = path->custom_private;
     plan->methods = &gpu_scan_methods;
     return &plan->scan.plan;

@@ -70,7 +70,7 @@ Offload offload_from_list(List *list) {
     return offload;
 }
 
-static List *row_expressions(const Offload *offload) {
+List *offload_row_expressions(const Offload *offload) {
     List *exprs =
         list_concat(list_concat_copy(offload->conditions, offload->keys), offload->aggregates);
     ListCell *cell;
@@ -87,7 +87,7 @@ static const char *find_columns(const Offload *offload, Relation relation, Offlo
 
     needs->columns[LOCATION_COLUMN] = 0;
     needs->column_count = 1;
-    foreach (cell, pull_var_clause((Node *)row_expressions(offload),
+    foreach (cell, pull_var_clause((Node *)offload_row_expressions(offload),
                                    PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS)) {
         const Var *var = lfirst(cell);
         if (!IsA(var, Var) || var->varattno <= 0)
@@ -160,7 +160,7 @@ static bool translate_offload(Translator *translator, const Offload *offload,
 
 const char *offload_check(const Offload *offload, Relation relation, OffloadNeeds *needs) {
     static const ColumnFacts no_values[MAX_SCAN_COLUMNS];
-    Node *exprs = (Node *)row_expressions(offload);
+    Node *exprs = (Node *)offload_row_expressions(offload);
     OffloadResult unused;
 
     if (!RelationIsPopulated(relation))

@@ -20,6 +20,8 @@ typedef struct Offload {
 /* For a plan's custom_private. */
 List *offload_to_list(const Offload *offload);
 Offload offload_from_list(List *list);
+/* All that it evaluates on the table's rows. */
+List *offload_row_expressions(const Offload *offload);
 
 typedef struct OffloadNeeds {
     ScanColumn columns[MAX_SCAN_COLUMNS];
