@@ -38,9 +38,11 @@
 #if PG_VERSION_NUM >= 170000
 #define named_wait_event(name) WaitEventExtensionNew(name)
 #define snapshots_can_expire() false
+#define is_toast_chunk_id_function(oid) ((oid) == F_PG_COLUMN_TOAST_CHUNK_ID)
 #else
 #define named_wait_event(name) PG_WAIT_EXTENSION
 #define snapshots_can_expire() OldSnapshotThresholdActive()
+#define is_toast_chunk_id_function(oid) false
 #define STANDARD_EXPLAIN_IS_PRIVATE
 #endif
 

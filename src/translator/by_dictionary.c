@@ -11,11 +11,13 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/sortsupport.h"
 #include "utils/typcache.h"
 
+#include "src/compat.h"
 #include "src/client/transfer.h"
 #include "src/translator/grouping.h"
 #include "src/translator/text.h"
@@ -109,11 +111,24 @@ void evaluate_on_values(Translator *translator, Expr *expr, const uint32 *codes,
     context->ecxt_scantuple = NULL;
 }
 
+static bool function_sees_storage(Oid function, void *unused) {
+    return function == F_PG_COLUMN_SIZE || function == F_PG_COLUMN_COMPRESSION ||
+           is_toast_chunk_id_function(function);
+}
+
+/* A dictionary holds values, and not the way that each row stores its own. */
+static bool sees_storage(Node *node, void *unused) {
+    return node && (check_functions_in_node(node, function_sees_storage, NULL) ||
+                    expression_tree_walker(node, sees_storage, NULL));
+}
+
 Value evaluate_by_dictionary(Translator *translator, Expr *expr) {
     AttrNumber attribute = only_column(expr);
 
     if (attribute == InvalidAttrNumber || translator->stage.input_words > 0)
         decline_expression(translator, expr);
+    if (sees_storage((Node *)expr, NULL))
+        decline(translator, "the query asks how values are stored");
 
     Value column = column_value(translator, attribute);
     bool is_reduced = reduce_to_slices(translator, expr, &column);
