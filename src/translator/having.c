@@ -49,6 +49,7 @@ static Term *keep_nearly(Translator *translator, const Offload *offload, const O
          *is_more = in_range(nearly->term, above, INT64_MAX);
 
     keep_rows(translator, negation(either(nearly->null, wants_less ? is_more : is_less)));
+    translator->stage.is_lenient = true;
     return wants_less ? is_less : is_more;
 }
 

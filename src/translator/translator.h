@@ -46,6 +46,7 @@ typedef struct Stage {
     bool kept_at;
     bool is_shuffled; /* its first rows are a fair sample */
     bool is_probe;    /* it only counts a sample */
+    bool is_lenient;  /* its filters pass some rows that PostgreSQL's drop */
 } Stage;
 
 typedef struct Labels Labels;

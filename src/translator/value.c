@@ -207,6 +207,8 @@ Datum evaluate_now(Translator *translator, Expr *expr, bool *is_null) {
         *is_null = ((Const *)expr)->constisnull;
         return ((Const *)expr)->constvalue;
     }
+    if (translator->stage.is_lenient && may_fail(expr))
+        decline(translator, "an expression may raise an error that no row gets to");
     *is_null = translator->stage.rows == 0 || is_always(translator->guard, false) ||
                (may_fail(expr) && !some_row_is_guarded(translator));
     if (*is_null)
