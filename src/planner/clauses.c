@@ -87,4 +87,6 @@ void find_limited_order(PlannerInfo *root, Offload *offload) {
         offload->sort_keys = lappend(offload->sort_keys, key);
         offload->limit = count + offset;
     }
+    offload->may_drop_ties = query->limitOption != LIMIT_OPTION_WITH_TIES &&
+                             list_length(offload->sort_keys) == list_length(query->sortClause);
 }

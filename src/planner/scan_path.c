@@ -74,6 +74,7 @@ static void take_sort_keys(Proposal *proposal) {
             offload_check(&trial, proposal->relation, &proposal->needs))
             break;
     }
+    offload->may_drop_ties &= count == list_length(offload->sort_keys);
     offload->sort_keys = list_truncate(offload->sort_keys, count);
     offload->limit = count > 0 ? offload->limit : 0;
 }

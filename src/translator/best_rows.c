@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 
 #include "src/translator/best_rows.h"
@@ -38,6 +39,7 @@ typedef struct Contest {
     int64 limit;
     int next_key;
     StringInfo prefix;    /* of that key, if it is text that goes a few bytes a round */
+    Term *low_bits;       /* of that key, if the last score had room only for the others */
     Score score, leading; /* of this round, and the part of it that its first key makes */
 } Contest;
 
@@ -47,7 +49,9 @@ static void add_digit(Score *score, Term *digit) {
 }
 
 /* Adds the key to the score's low end, as far as it fits. Returns whether all of it did. */
-static bool extend_score(Score *score, const SortKey *key, Term *term, Term *null) {
+static bool extend_score(Contest *contest, const SortKey *key, Term *term, Term *null) {
+    Score *score = &contest->score;
+
     if (bit_length(score->size - 1) >= SCORE_BITS - 2)
         return false;
     if (!is_constant(null))
@@ -56,8 +60,13 @@ static bool extend_score(Score *score, const SortKey *key, Term *term, Term *nul
     /* Dropping low bits only makes more ties. */
     int room = SCORE_BITS - bit_length(score->size - 1);
     int excess = bit_length((uint64)term->high - (uint64)term->low) - room;
-    if (excess > 0)
-        term = with_constant(OP_SHIFT_RIGHT, term, Min(excess + 1, 63));
+    contest->low_bits = NULL;
+    if (excess > 0) {
+        int shift = Min(excess + 1, 63);
+        contest->low_bits =
+            choose(null, constant(0), with_constant(OP_AND, term, (int64)low_bits(shift)));
+        term = with_constant(OP_SHIFT_RIGHT, term, shift);
+    }
     add_digit(score, choose(null, constant(0), distance_from_worst(term, key->is_descending)));
     if (key->is_approximate)
         score->slack = 2 + (APPROXIMATION_SLACK >> Min(Max(excess, 0), 63));
@@ -74,19 +83,23 @@ static bool extend_by_text(Contest *contest, const SortKey *key, const Value *te
     if (has_order_keys(translator, text, collation)) {
         contest->prefix = contest->prefix ? contest->prefix : makeStringInfo();
         extend_score(
-            &contest->score, key,
+            contest, key,
             order_keys(translator, text, (Part){contest->prefix->data, contest->prefix->len}),
             text->null);
         return false;
     }
     Ranks ranks = rank_codes(translator, text, collation,
                              key->is_descending ? -contest->limit : contest->limit);
-    return extend_score(&contest->score, key, ranks.of_row, text->null) && ranks.are_distinct;
+    return extend_score(contest, key, ranks.of_row, text->null) && ranks.are_distinct;
 }
 
 static bool extend_by_key(Contest *contest, const SortKey *key) {
     Value value;
 
+    if (key->only_breaks_ties && contest->score.size > 1)
+        return false;
+    if (contest->low_bits)
+        return extend_score(contest, key, contest->low_bits, constant(false));
     if (key->value)
         value = *key->value;
     else if (!try_translate(contest->translator, key->expr, &value))
@@ -96,9 +109,9 @@ static bool extend_by_key(Contest *contest, const SortKey *key) {
         return extend_by_text(contest, key, &value);
     case ENCODING_FLOAT32:
     case ENCODING_FLOAT64:
-        return extend_score(&contest->score, key, without_negative_zero(value.term), value.null);
+        return extend_score(contest, key, without_negative_zero(value.term), value.null);
     default:
-        return extend_score(&contest->score, key, value.term, value.null);
+        return extend_score(contest, key, value.term, value.null);
     }
 }
 
@@ -116,7 +129,7 @@ static bool make_score(Contest *contest) {
         first_key += is_whole && contest->score.size == 1;
     }
     return contest->score.slack == 0 && contest->next_key < list_length(contest->keys) &&
-           (contest->prefix || contest->next_key > first_key);
+           (contest->prefix || contest->low_bits || contest->next_key > first_key);
 }
 
 /* The order key of the tied rows. It is outside the prefix if they are NULL. */
@@ -180,6 +193,15 @@ static Threshold find_threshold(Translator *translator, Term *score, int64 limit
     return has_many_ties && stage.input_words > 0 && stage.sampling > 0
                ? find_threshold(translator, score, limit, is_wanted, 0)
                : (Threshold){(int64)threshold - 1, has_many_ties};
+}
+
+List *add_tie_breaker(List *sort_keys, Term *term) {
+    Value *value = palloc(sizeof *value);
+    SortKey *key = palloc(sizeof *key);
+
+    *value = plain_value(INT8OID, term);
+    *key = (SortKey){.value = value, .only_breaks_ties = true};
+    return lappend(list_copy(sort_keys), key);
 }
 
 Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted) {

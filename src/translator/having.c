@@ -1,7 +1,6 @@
 /* HAVING, ORDER BY and LIMIT in the engine, as far as they are terms over the groups. */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 
 #include "src/translator/offload.h"
@@ -53,17 +52,13 @@ static Term *keep_nearly(Translator *translator, const Offload *offload, const O
     return wants_less ? is_less : is_more;
 }
 
-/* Without an ORDER BY any groups would do, but the same query should give the same ones. */
-static List *order_of_return(const Grouping *grouping) {
-    List *keys = NIL;
+/* Where any of the tied groups would do, the same query should still give the same ones. */
+static List *order_of_return(const Offload *offload, const Grouping *grouping) {
+    List *keys = offload->sort_keys;
 
-    for (int word = 0; word < list_length(grouping->packed_keys); word++) {
-        Value *value = palloc(sizeof *value);
-        *value = plain_value(INT8OID,
-                             grouping->sink.kind == SINK_DENSE ? group_slot() : group_word(word));
-        keys = lappend(keys, palloc0(sizeof(SortKey)));
-        ((SortKey *)llast(keys))->value = value;
-    }
+    for (int word = 0; word < list_length(grouping->packed_keys) && offload->may_drop_ties; word++)
+        keys = add_tie_breaker(keys,
+                               grouping->sink.kind == SINK_DENSE ? group_slot() : group_word(word));
     return keys;
 }
 
@@ -95,6 +90,5 @@ void drop_unwanted_groups(Translator *translator, const Offload *offload, const 
                      : output->finish                     ? approximate_output(output)
                                                           : &output->value;
     }
-    keep_best_rows(translator, offload->sort_keys ? offload->sort_keys : order_of_return(grouping),
-                   offload->limit, is_wanted);
+    keep_best_rows(translator, order_of_return(offload, grouping), offload->limit, is_wanted);
 }

@@ -31,9 +31,10 @@ List *offload_to_list(const Offload *offload) {
         list_make5(makeInteger((int)offload->relation), makeInteger(offload->is_grouped),
                    saturated((double)offload->limit), saturated(offload->estimate.rows),
                    saturated(offload->estimate.groups));
-    List *list =
-        list_make5(lappend(numbers, makeInteger(offload->may_stop_early)), offload->conditions,
-                   offload->keys, offload->aggregates, offload->having);
+    List *flags =
+        list_make2(makeInteger(offload->may_stop_early), makeInteger(offload->may_drop_ties));
+    List *list = list_make5(list_concat(numbers, flags), offload->conditions, offload->keys,
+                            offload->aggregates, offload->having);
     List *sort_exprs = NIL, *sort_flags = NIL;
     ListCell *cell;
 
@@ -59,6 +60,7 @@ Offload offload_from_list(List *list) {
                        list_nth(list, AT_HAVING),
                        .may_stop_early = intVal(list_nth(numbers, 5)),
                        .limit = intVal(list_nth(numbers, 2)),
+                       .may_drop_ties = intVal(list_nth(numbers, 6)),
                        .estimate = {intVal(list_nth(numbers, 3)), intVal(list_nth(numbers, 4))}};
     ListCell *expr, *flags;
 
@@ -110,9 +112,12 @@ static const char *find_columns(const Offload *offload, Relation relation, Offlo
 }
 
 static void find_locations(Translator *translator, const Offload *offload, OffloadResult *result) {
-    Term *location = term_input(OP_LOAD_LOCATION, LOCATION_COLUMN, NULL, 0, INT64_MAX);
+    Term *location = term_input(OP_LOAD_LOCATION, LOCATION_COLUMN, NULL, 0,
+                                (int64)MaxBlockNumber << LOCATION_OFFSET_BITS | MaxOffsetNumber);
+    List *order =
+        offload->may_drop_ties ? add_tie_breaker(offload->sort_keys, location) : offload->sort_keys;
 
-    Term *score = keep_best_rows(translator, offload->sort_keys, offload->limit, constant(true));
+    Term *score = keep_best_rows(translator, order, offload->limit, constant(true));
     List *terms = is_constant(score) ? list_make1(location) : list_make2(location, score);
     if (settings.offload == OFFLOAD_AUTO)
         translator->stage.max_rows =

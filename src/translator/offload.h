@@ -14,6 +14,7 @@ typedef struct Offload {
     List *sort_keys;     /* SortKey; it sorts again, too */
     bool may_stop_early; /* the plan may want only the first few rows */
     int64 limit;         /* with the offset; 0 if the result is not cut short */
+    bool may_drop_ties;  /* any of the rows that tie on `sort_keys` can fill the limit */
     Estimate estimate;
 } Offload;
 
