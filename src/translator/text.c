@@ -4,6 +4,7 @@
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -197,12 +198,24 @@ static bool translate_in_kernels(Translator *translator, Expr *call, Value *resu
 }
 /* clang-format on */
 
+static Expr *with_column_first(Expr *call) {
+    OpExpr *operation = (OpExpr *)call;
+
+    if (!IsA(call, OpExpr) || list_length(operation->args) != 2 ||
+        !is_column_free(linitial(operation->args)) || !OidIsValid(get_commutator(operation->opno)))
+        return call;
+    OpExpr *commuted = copyObject(operation);
+    CommuteOpExpr(commuted);
+    return (Expr *)commuted;
+}
+
 Value translate_text_call(Translator *translator, Expr *call) {
+    Expr *commuted = with_column_first(call);
     Value result;
     List *args;
 
-    if (translate_in_kernels(translator, call, &result)) {
-        if (is_negated(called_function(call, &args)))
+    if (translate_in_kernels(translator, commuted, &result)) {
+        if (is_negated(called_function(commuted, &args)))
             result.term = negation(result.term);
         return result;
     }
