@@ -85,13 +85,15 @@ static Term *has_best_key(Translator *translator, const Aggref *aggregate, Term 
     Expr *argument = lsecond_node(TargetEntry, aggregate->args)->expr;
     Value key = translate_where(translator, is_counted, argument);
     Term *order = is_float(&key) ? without_negative_zero(key.term) : key.term;
-    Term *has_key = both(is_counted, negation(key.null));
+    bool wants_greatest = aggregate_by_key(aggregate->aggfnoid) == BY_GREATEST_KEY;
 
     require_plain_equality(translator, argument, aggregate->inputcollid);
+    key.null = either(key.null, negation(is_counted));
+    if (has_order_keys(translator, &key, aggregate->inputcollid))
+        drop_losing_texts(translator, &key, wants_greatest, group_keys, estimate);
     if (type_encoding(key.type) == ENCODING_DICTIONARY)
         order = rank_codes(translator, &key, aggregate->inputcollid, 0).of_row;
-    Term *merit =
-        distance_from_worst(order, aggregate_by_key(aggregate->aggfnoid) == BY_GREATEST_KEY);
+    Term *has_key = negation(key.null), *merit = distance_from_worst(order, wants_greatest);
     if (!has_narrow_keys(group_keys))
         decline(translator, "the keys are too wide for gpu_min_by and gpu_max_by");
     GroupBests best =

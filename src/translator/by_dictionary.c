@@ -63,7 +63,7 @@ static Domain find_domain(Translator *translator, const Value *value, bool may_s
     return domain;
 }
 
-static void note_evaluation(Translator *translator, const Value *value) {
+void note_evaluation(Translator *translator, const Value *value) {
     translator->evaluated_columns =
         bms_add_member(translator->evaluated_columns, value->dictionary);
 }

@@ -91,6 +91,8 @@ bool translate_own_function(Translator *translator, FuncExpr *expr, Value *resul
 
 /* by_dictionary.c */
 
+/* Tells the planner that PostgreSQL goes through the value's dictionary. */
+void note_evaluation(Translator *translator, const Value *value);
 Value evaluate_by_dictionary(Translator *translator, Expr *expr);
 
 /* Replaces each value of the expression's one column by the result. `nulls` may be NULL. */

@@ -94,9 +94,14 @@ void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest
                                                               : CPU_ROWS_PER_TEXT));
     bool may_differ = true;
 
-    if (estimate.rows <= Max((double)few, MIN_ROWS_PER_GROUP * estimate.groups) ||
-        !has_narrow_keys(group_keys))
+    /* The planner expects a group for each row of such keys as date_trunc. */
+    if (translator->scan)
+        narrowing.estimate.groups = Min(estimate.groups, key_space(group_keys));
+    if (estimate.rows <= Max((double)few, MIN_ROWS_PER_GROUP * narrowing.estimate.groups) ||
+        !has_narrow_keys(group_keys)) {
+        note_evaluation(translator, value);
         return;
+    }
     if (Min(estimate.rows, (double)translator->stage.rows) >= MIN_SAMPLED_ROWS &&
         key_space(group_keys) <= MAX_SAMPLED_GROUPS)
         narrowing.is_left = both(narrowing.is_left, may_beat_sample(narrowing));
