@@ -86,6 +86,8 @@ const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distin
             return "a key has an equality of its own";
         offload->keys = list_append_unique(offload->keys, key);
     }
+    if (expression_returns_set((Node *)offload->keys))
+        return "a key is a set-returning function";
     offload->is_grouped = true;
     offload->conditions = conditions_in_order(root, proposal->table->baserestrictinfo);
     offload->having = conditions_in_order(root, (List *)for_table(proposal, query->havingQual));

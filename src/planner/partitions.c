@@ -127,8 +127,6 @@ const char *offer_partitioned_agg(Proposal *parent, RelOptInfo *output) {
 
     if (reason || is_pushed_to_a_shard(root))
         return reason;
-    if (expression_returns_set((Node *)parent->offload.keys))
-        return "a key is a set-returning function";
     if (root->hasNonPartialAggs || root->hasNonSerialAggs ||
         !grouping_is_hashable(query->groupClause))
         return "an aggregate cannot be computed partition by partition";
