@@ -44,6 +44,10 @@ static const char *check(Proposal *proposal) {
     return offload_check(&proposal->offload, proposal->relation, &proposal->needs);
 }
 
+static bool may_stop_early(const PlannerInfo *root) {
+    return root->tuple_fraction > 0 && !root->parse->sortClause && !root->parse->hasAggs;
+}
+
 /* Only a leading run of them, or a row could skip a condition that raises an error on it. */
 static const char *take_conditions(Proposal *proposal, List *conditions) {
     Offload *offload = &proposal->offload;
@@ -52,7 +56,10 @@ static const char *take_conditions(Proposal *proposal, List *conditions) {
 
     for (; count < list_length(conditions); count++) {
         offload->conditions = list_make1(list_nth(conditions, count));
-        if ((reason = check(proposal)))
+        reason = check(proposal);
+        if (!reason && proposal->needs.may_raise && may_stop_early(proposal->root))
+            reason = "a condition may raise an error on rows that the query never gets to";
+        if (reason)
             break;
     }
     offload->conditions = list_truncate(conditions, count);
@@ -115,8 +122,7 @@ const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *table, bool is_distin
             : table->rows;
     if (offload->limit > 0)
         offload->estimate.rows = Min(offload->estimate.rows, 2.0 * (double)offload->limit);
-    offload->may_stop_early = settings.offload == OFFLOAD_AUTO && root->tuple_fraction > 0 &&
-                              !root->parse->sortClause && !root->parse->hasAggs;
+    offload->may_stop_early = settings.offload == OFFLOAD_AUTO && may_stop_early(root);
     if ((reason = check(proposal)))
         return reason;
 

@@ -183,6 +183,7 @@ const char *offload_check(const Offload *offload, Relation relation, OffloadNeed
     needs->candidate_count = translator.candidate_count;
     needs->evaluated_columns = translator.evaluated_columns;
     needs->tested_columns = translator.tested_columns;
+    needs->may_raise = translator.may_raise;
     return is_taken ? NULL : translator.reason;
 }
 

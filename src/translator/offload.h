@@ -30,6 +30,7 @@ typedef struct OffloadNeeds {
     int64 candidate_count;        /* in its IN lists */
     Bitmapset *evaluated_columns; /* by index: PostgreSQL goes through their dictionaries */
     Bitmapset *tested_columns;    /* those that it goes through for the conditions */
+    bool may_raise;               /* one value in those can raise an error, with no fallback */
 } OffloadNeeds;
 
 /* Returns NULL, or why this cannot be offloaded. */

@@ -68,6 +68,7 @@ typedef struct Translator {
     int64 candidate_count; /* in the lists of IN and ANY */
     Labels *labels;
     Bitmapset *evaluated_columns, *tested_columns; /* as in OffloadNeeds */
+    bool may_raise;                                /* likewise */
     const TermTable *kept_tables[KEPT_LOOKUP_TABLES];
     int kept_table_count; /* ever */
 
