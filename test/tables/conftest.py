@@ -35,10 +35,10 @@ def create_database(server: Cluster) -> Iterator[Callable[..., str]]:
     log_start = len(server.log())
     names = []
 
-    def create(template: str = "template1") -> str:
+    def create(template: str = "template1", options: str = "") -> str:
         names.append(f"test_{next(_database_numbers)}")
         with server.connect() as conn:
-            conn.execute(f"CREATE DATABASE {names[-1]} TEMPLATE {template}")
+            conn.execute(f"CREATE DATABASE {names[-1]} TEMPLATE {template} {options}")
         return names[-1]
 
     yield create

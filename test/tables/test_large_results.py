@@ -13,7 +13,8 @@ def pages(conn: Connection, each_engine: str) -> None:
     conn.execute(f"""
         CREATE TABLE pages AS
         SELECT g AS id, g % 2 AS kind, 'https://www.example.org/Page/' || md5(g::text) AS url,
-               md5(g::text) COLLATE "en-x-icu" AS title
+               md5(g::text) COLLATE "en-x-icu" AS title,
+               g % 2 * 0.1::float8 AS share
         FROM generate_series(1, {ROWS}) g""")
     conn.execute("SELECT gpu_cache_table('pages')")
     conn.execute(f"SET gpuagg.engine = {each_engine}")
@@ -28,6 +29,9 @@ def test_only_winners_come_back(conn: Connection, each_engine: str) -> None:
         "SELECT url FROM pages GROUP BY url ORDER BY count(*), url",
         "SELECT title FROM pages GROUP BY title ORDER BY title",
         "SELECT count(*) FROM pages GROUP BY id * id, url",
+        "SELECT id FROM pages ORDER BY kind",
+        "SELECT id FROM pages ORDER BY share, id DESC",
+        "SELECT id FROM pages GROUP BY id ORDER BY count(*) DESC",
     ]:
         node = offloaded_node(conn, f"{query} LIMIT 10")
         assert node["Engine"] == each_engine, query
@@ -41,9 +45,14 @@ def test_text_stays_in_the_engine(conn: Connection, each_engine: str) -> None:
     assert not offloaded_nodes(explain(conn, "SELECT count(*) FROM pages WHERE title > '8'"))
     for query in [
         "SELECT count(*) FROM pages WHERE url > 'https://www.example.org/Page/8'",
+        "SELECT count(*) FROM pages WHERE 'https://www.example.org/Page/8' < url",
         "SELECT count(*) FROM pages WHERE lower(url) LIKE '%page/a%' AND title ILIKE '%AB%'",
         "SELECT kind, min(url), max(url) FROM pages GROUP BY 1",
         "SELECT count(DISTINCT upper(title)) FROM pages",
     ]:
         node = offloaded_node(conn, query)
         assert (node["Custom Plan Provider"], node["Engine"]) == ("GpuAgg", each_engine), query
+
+    # PostgreSQL would have to rank every text.
+    conn.execute("ANALYZE pages")
+    assert not offloaded_nodes(explain(conn, "SELECT min(url) FROM pages GROUP BY id"))

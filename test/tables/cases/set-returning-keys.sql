@@ -6,4 +6,4 @@ SELECT unnest(tags), count(*) FROM t GROUP BY 1 ORDER BY 1;
 -- @check declined
 SELECT upper(regexp_split_to_table(words, ' ')), count(*) FROM t GROUP BY 1 ORDER BY 1;
 -- @check
-SELECT unnest(ARRAY[words, 'c']), count(*) FROM t GROUP BY words ORDER BY 1;
+SELECT unnest(ARRAY[words, 'c']), count(*) FROM t GROUP BY words ORDER BY 1, 2;

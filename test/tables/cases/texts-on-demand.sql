@@ -14,3 +14,5 @@ SELECT name, count(*) FROM many WHERE id < 20000 GROUP BY 1 ORDER BY 2, 1 DESC L
 SELECT CASE WHEN id % 50000 = 49999 THEN 9 WHEN id % 1000 = 1 THEN 8 ELSE id % 3 END, min(name), max(name) FROM many GROUP BY 1 ORDER BY 1;
 -- @check
 SELECT min(name), max(name), min(name) FILTER (WHERE id % 3 = 1), max(name) FILTER (WHERE id > 599990) FROM many;
+-- @check
+SELECT 'Path/to/3' > name, 'Path/to/7' <= name, 'Path/to/7' <> name, '12' = lower(name), 'Path/to/7' LIKE name, count(*) FROM many WHERE id < 3000 GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5;

@@ -9,3 +9,8 @@ SELECT shop, gpu_min_by(name, price), gpu_max_by(id, score) FILTER (WHERE score 
 SELECT item, gpu_min_by(id, price), gpu_max_by(name, id), count(DISTINCT shop) FROM offers GROUP BY item ORDER BY item;
 -- @check
 SELECT gpu_min_by(id, price) FROM offers WHERE price IS NULL;
+-- Of many texts as keys, only the best are ranked.
+CREATE TABLE pages AS SELECT g AS id, CASE WHEN g % 7 > 0 THEN 'a shared beginning/' || g % 2500 END AS url FROM generate_series(1, 9000) g;
+-- @cache pages
+-- @check
+SELECT id % 3, gpu_min_by(id, url), gpu_max_by(id, url) FILTER (WHERE id % 2500 < 900), gpu_max_by(url, url) FROM pages GROUP BY 1 ORDER BY 1;
