@@ -38,6 +38,9 @@ DECLARATIONS = {
     "mood": ["mood"],
 }
 
+# Columns of these types serve only as arguments of gpuagg's own functions.
+SEQUENCES = ["bytea", "int2[]", "int4[]", "int8[]", "float4[]", "float8[]"]
+
 WORDS = ["", "a", "A", "ab", "a b", "ab ", "Ab", "b", "oak", "OAK", "Yew", "zebra", "10", "9"]
 WORDS += ["érable", "Érable", "straße", "İstanbul", "Irmak", "日本語", "🙂", "50%", "a_b", "a\\b"]
 
@@ -75,7 +78,7 @@ def quote(text: str) -> str:
 
 
 def random_column(rng: Random, name: str, base_type: str, rows: int, collation: str) -> Column:
-    declaration = rng.choice(DECLARATIONS[base_type])
+    declaration = rng.choice(DECLARATIONS.get(base_type, [base_type]))
     distinct = rng.choice([1, 2, 3, 7, 7, 40, 40, 256, 257, 3000, rows + 1, 10 * rows + 1])
     number = f"({_distribution(rng, distinct, rows)})"
     value = f"({_value(rng, base_type, declaration, number, distinct)})::{declaration}"
@@ -149,7 +152,21 @@ def _value(rng: Random, base_type: str, declaration: str, number: str, distinct:
             return rng.choice([f"md5({number}::text)", f"lpad(to_hex({number}), 32, '0')"])
         case "mood":
             return _pick(["sad", "calm", "glad", "tense"], number)
+        case "bytea":
+            return f"decode(repeat(md5({number}::text), ({number} % 9)::int), 'hex')"
+    if base_type in SEQUENCES:
+        return _array(rng, base_type.removesuffix("[]"), number)
     return _text(rng, number, distinct)
+
+
+def _array(rng: Random, element_type: str, number: str) -> str:
+    mixed = f"dice({number}, e::int)"
+    element = f"({_value(rng, element_type, element_type, f'({mixed} % 40)', 40)})::{element_type}"
+    odd = rng.choice(["NULL", f"{_pick(EXTREMES[element_type], mixed)}::{element_type}", element])
+    return (
+        f"ARRAY(SELECT CASE WHEN {mixed} % 23 = 0 THEN {odd} ELSE {element} END"
+        f" FROM generate_series(1, {number} % 11) e)"
+    )
 
 
 def _text(rng: Random, number: str, distinct: int) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from random import Random
 
-from tables.fuzz.columns import EXTREMES, WORDS, Column, quote
+from tables.fuzz.columns import EXTREMES, SEQUENCES, WORDS, Column, quote
 
 INTEGERS = ["int2", "int4", "int8"]
 FLOATS = ["float4", "float8"]
@@ -43,7 +43,9 @@ class Expressions:
         self, rng: Random, columns: list[Column], samples: dict[str, list[str]], wide: bool
     ) -> None:
         self.rng = rng
-        self.columns = [c for c in columns if wide or c.base_type not in ("uuid", "mood")]
+        left_out = SEQUENCES if wide else [*SEQUENCES, "uuid", "mood"]
+        self.columns = [c for c in columns if c.base_type not in left_out]
+        self.sequences = [c for c in columns if wide and c.base_type in SEQUENCES]
         self.samples = samples
         self.wide = wide
 
@@ -56,6 +58,8 @@ class Expressions:
         return self.rng.choice([0, 0, 0, 1, 1, 2])
 
     def of(self, base_type: str, depth: int) -> str:
+        if self.sequences and self.rng.random() < 0.2 and (calls := self._own_calls(base_type)):
+            return self.rng.choice(calls)
         if depth <= 0:
             return self._leaf(base_type)
         if base_type == "bool" and self.rng.random() < 0.9:
@@ -163,6 +167,24 @@ class Expressions:
             function = rng.choice(["lower", "upper"])
             left, pattern = f"{function}({left})", getattr(pattern, function)()
         return f"({left} {operator} {quote(pattern)})"
+
+    def _own_calls(self, base_type: str) -> list[str]:
+        """Return calls of gpuagg's functions on a column that have this type."""
+        rng = self.rng
+        column = rng.choice(self.sequences)
+        name, element_type = column.name, column.base_type.removesuffix("[]")
+        if element_type == "bytea":
+            size, stride = rng.choice([2, 4, 5]), rng.choice([0, 1, 3])
+            call = f"gpu_crc_count({name}, {size}, stride => {stride}, valid => {size == 4})"
+            return [call] if base_type == "int8" else []
+        operand = self.constant(rng.choice([element_type, element_type, "numeric"]))
+        calls = [
+            ("int4", f"gpu_argmin({name})"),
+            ("int4", f"gpu_argmax({name}, {rng.random() < 0.5})"),
+            ("int8", f"gpu_count({name}, '{rng.choice(COMPARISONS)}', {operand})"),
+            ("float8" if element_type in FLOATS else "numeric", f"gpu_sum({name})"),
+        ]
+        return [call for result_type, call in calls if result_type == base_type]
 
     def _leaf(self, base_type: str) -> str:
         names = [c.name for c in self.columns if c.base_type == base_type]
@@ -310,6 +332,7 @@ class Expressions:
         if not self.wide:
             return []
         rng = self.rng
+        field = rng.choice([1, 2, 3, -1])
 
         def first() -> str:
             return self.of(self.some_type(STRINGS), depth)
@@ -319,6 +342,8 @@ class Expressions:
             lambda: f"upper({first()})",
             lambda: f"substring({first()}, {rng.randint(-1, 4)}, {rng.randint(0, 5)})",
             lambda: f"substring({first()} FROM {rng.randint(0, 6)})",
+            lambda: f"left({first()}, {rng.randint(-1, 30)})",
+            lambda: f"split_part({first()}, '{rng.choice(['a', ' ', '/', 'ab'])}', {field})",
             lambda: f"regexp_replace({first()}, '[0-9]+', '#')",
             lambda: f"({first()})::text",
         ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from random import Random
 
-from tables.fuzz.columns import DECLARATIONS, Column, quote, random_column
+from tables.fuzz.columns import DECLARATIONS, SEQUENCES, Column, quote, random_column
 
 TIME_ZONES = ["UTC", "UTC", "America/New_York", "Asia/Kathmandu", "Australia/Lord_Howe"]
 TIME_ZONES += ["America/Sao_Paulo", "Europe/Dublin", "Pacific/Apia"]
@@ -102,6 +102,7 @@ def random_table(rng: Random, largest: int) -> Table:
     # One a table, since an expression over two collations is an error.
     collation = rng.choice(['"C"', '"C.utf8"', "english", "turkish"])
     types = ["int4", "numeric", "text", *rng.sample(sorted(DECLARATIONS), rng.randint(3, 9))]
+    types += rng.sample(SEQUENCES, rng.choice([0, 0, 1, 2]))
     rng.shuffle(types)
     columns = [random_column(rng, f"c{i}", t, rows, collation) for i, t in enumerate(types)]
     columns.insert(rng.randrange(len(columns)), ID)
