@@ -30,13 +30,13 @@ static Datum finish_integer_state(const Output *output, const GroupRow *row) {
     return array_of_words(words, lengthof(words), INT8OID);
 }
 
-/* An average does not use the squares. */
+/* An average does not use the squares, but they would overflow beside an infinity unless NaN. */
 static Datum finish_float_state(const Output *output, const GroupRow *row) {
     double count = (double)term_evaluate(output->count, row);
-    Datum words[] = {Float8GetDatum(count), Float8GetDatum(count > 0 ? float_sum(output, row) : 0),
-                     Float8GetDatum(count > 0 && output->variant & HAS_SQUARES
-                                        ? float_deviations(output, row)
-                                        : 0)};
+    double sum = count > 0 ? float_sum(output, row) : 0;
+    bool has_squares = count > 0 && (output->variant & HAS_SQUARES || !isfinite(sum));
+    Datum words[] = {Float8GetDatum(count), Float8GetDatum(sum),
+                     Float8GetDatum(has_squares ? float_deviations(output, row) : 0)};
     return array_of_words(words, lengthof(words), FLOAT8OID);
 }
 
