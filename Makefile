@@ -30,7 +30,7 @@ PG_CPPFLAGS = -I$(srcdir_) '-DPGDLLEXPORT=__attribute__((visibility("default")))
 PG_CFLAGS = -std=gnu11 -fvisibility=hidden -Wno-declaration-after-statement
 SHLIB_LINK = -lm
 EXTRA_CLEAN = build
-REGRESS = --schedule=$(srcdir_)/test/regress_schedule
+REGRESS = --schedule=$(srcdir_)/test/functions/regress_schedule
 REGRESS_OPTS = --inputdir=$(srcdir_) --encoding=UTF8 --load-extension=gpuagg
 
 # No function here gains from being inlined by the JIT, and the kernels have no bitcode.
@@ -68,10 +68,10 @@ build/compare_kernels: $(patsubst %.c,build/threaded/%.o,$(call sources,test/ker
 		$(HARNESS_OBJS)
 	$(LINK_KERNELS)
 
-FAULTY_OBJS = $(ENGINE_OBJS) $(SERIAL_KERNEL_OBJS) build/threaded/test/faulty_engine/faults.o
+FAULTY_OBJS = $(ENGINE_OBJS) $(SERIAL_KERNEL_OBJS) build/threaded/test/faults/faulty_engine/faults.o
 FAULTY_CALLS = posix_memalign realloc cuda_open cuda_allocate cuda_pin cuda_upload
-build/faulty_engine_simulated: $(FAULTY_OBJS) build/threaded/test/faulty_engine/simulated_gpu.o
-build/faulty_engine_real: $(FAULTY_OBJS) $(CUDA_OBJS) build/cuda/test/faulty_engine/real_gpu.o
+build/faulty_engine_simulated: $(FAULTY_OBJS) build/threaded/test/faults/faulty_engine/simulated_gpu.o
+build/faulty_engine_real: $(FAULTY_OBJS) $(CUDA_OBJS) build/cuda/test/faults/faulty_engine/real_gpu.o
 build/faulty_engine_simulated build/faulty_engine_real:
 	$(LINK_KERNELS) $(FAULTY_CALLS:%=-Xlinker --wrap=%)
 

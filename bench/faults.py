@@ -10,10 +10,10 @@ from collections.abc import Callable
 from bench import report
 from bench.server import PRELOAD, engines, hardware, server, start_engine
 from cluster import Cluster
+from faults import long_phases
+from faults.mixed_load import create_tables, mixed_load
 from support import Connection, assert_never_crashed, engine, wait_until
-from tables import long_phases
 from tables.accounts import coverage
-from tables.mixed_load import create_tables, mixed_load
 
 CLIENTS = 8
 LOAD_ROWS = 200_000

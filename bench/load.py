@@ -8,8 +8,9 @@ from pathlib import Path
 from bench import report
 from bench.machine import CORES
 from bench.server import PRELOAD, hardware, server, start_engine
-from support import Connection, engine, process_memory, process_status, take_stats
-from tables.mixed_load import assert_no_memory_is_held, create_tables, mixed_load
+from faults.mixed_load import assert_no_memory_is_held, create_tables, mixed_load
+from processes import process_memory, process_status
+from support import Connection, engine, take_stats
 
 CLIENTS = 128
 ROWS_PER_CORE = 62_500

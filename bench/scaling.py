@@ -13,7 +13,7 @@ from bench.session import Session, set_up
 from bench.timing import Timing, in_turns, once, repeat
 from bench.workload import SCALING
 from cluster import Cluster
-from support import process_memory
+from processes import process_memory
 
 MIN_ROWS, STEP = 1000, 10
 KEYS = {"one": "1", "hundred": "100", "hundredth": "rows / 100", "half": "rows / 2"}

@@ -10,6 +10,8 @@ import pytest
 from cluster import Cluster, Settings
 from support import Connection, StartCluster, engine
 
+pytest.register_assert_rewrite("stored_arrays", "tables.accounts", "tables.observe")
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--long", action="store_true", help="kill 100 engines, and hang the GPU")

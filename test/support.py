@@ -1,19 +1,23 @@
-"""Queries and process helpers that the server tests share."""
+"""The queries, waits and types that all tests of a server share."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import psycopg
 from psycopg.rows import namedtuple_row
 
-from cluster import Cluster
+from cluster import Cluster, Settings
 
 Connection = psycopg.Connection[tuple[Any, ...]]
+
+# The fixtures of these names.
 StartCluster = Callable[..., Cluster]
+Connect = Callable[..., Connection]
+CreateDatabase = Callable[..., str]
+Reconfigure = Callable[[Settings], None]
 
 MB = 1024 * 1024
 
@@ -36,32 +40,9 @@ def take_stats(conn: Connection) -> list[Any]:
     return rows
 
 
-def store_arrays(conn: Connection, count: int = 1, megabytes: int = 2) -> None:
-    """Fill the table arrays (id, arr) with uncompressed values whose argmin is their id."""
-    conn.execute("CREATE TABLE IF NOT EXISTS arrays (id int, arr int[])")
-    conn.execute("ALTER TABLE arrays ALTER arr SET STORAGE EXTERNAL")
-    conn.execute(
-        """
-        INSERT INTO arrays
-        SELECT id, array_fill(1, ARRAY[id - 1]) || 0 || array_fill(1, ARRAY[%s - id])
-        FROM (SELECT coalesce(max(id), 0) AS last FROM arrays) a,
-             generate_series(last + 1, last + %s) id
-        """,
-        [megabytes * MB // 4, count],
-    )
-
-
-def argmin(conn: Connection, row: int = 1) -> int:
-    return scalar(conn, "SELECT gpu_argmin(arr) FROM arrays WHERE id = %s", row)
-
-
-def was_resident(conn: Connection, row: int = 1) -> bool:
-    """Check the engine's answer for one of the arrays, and tell whether it held the value."""
-    take_stats(conn)
-    assert argmin(conn, row) == row
-    (stats,) = take_stats(conn)
-    assert (stats.process, stats.fallback_reason, stats.calls) == ("engine", None, 1)
-    return stats.resident_calls == 1
+def calls_in(conn: Connection, process: str) -> int:
+    """Return the number of calls that ran in the "engine", or in a "backend"."""
+    return scalar(conn, "SELECT sum(calls) FROM gpuagg_stats WHERE process = %s", process)
 
 
 def wait_until(condition: Callable[[], Any], what: str, seconds: float = 30) -> Any:
@@ -73,39 +54,9 @@ def wait_until(condition: Callable[[], Any], what: str, seconds: float = 30) -> 
     return result
 
 
-def process_status(pid: int) -> dict[str, str]:
-    """Return the fields of /proc/PID/status, or none if there is no such process."""
-    try:
-        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    except (FileNotFoundError, ProcessLookupError):
-        return {}
-    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+def wait_for_crash_recovery(cluster: Cluster) -> None:
+    wait_until(lambda: cluster.log().count("ready to accept connections") == 2, "recovery ends")
 
 
-def process_memory(pid: int, field: str) -> int:
-    """Return a size from /proc/PID/status in bytes, or 0 if there is no such process."""
-    return int(process_status(pid).get(field, "0").split()[0]) * 1024
-
-
-def is_running(pid: int) -> bool:
-    return process_status(pid).get("State", "X")[0] not in "XZ"
-
-
-def parent_of(pid: int) -> int:
-    return int(process_status(pid).get("PPid", 0))
-
-
-def engine_pids(cluster: Cluster) -> list[int]:
-    """Find the cluster's engines without starting one: they are the postmaster's grandchildren."""
-    parents = {int(path.name): parent_of(int(path.name)) for path in Path("/proc").glob("[0-9]*")}
-    postmaster = cluster.postmaster_pid
-    assert postmaster is not None
-    return [pid for pid, parent in parents.items() if parents.get(parent) == postmaster]
-
-
-def socket_path(cluster: Cluster) -> Path:
-    return cluster.data_dir / "pg_stat_tmp" / "gpuagg.sock"
-
-
-def assert_never_crashed(cluster: Cluster) -> None:
-    assert "terminating any other active server processes" not in cluster.log()
+def assert_never_crashed(cluster: Cluster, log_start: int = 0) -> None:
+    assert "terminating any other active server processes" not in cluster.log()[log_start:]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from cluster import Cluster, pg_config
-from support import Connection, engine, store_arrays, was_resident
+from stored_arrays import store_arrays, was_resident
+from support import Connection, engine
 from tables import accounts
 from tables.server import QUIET_SERVER
 

@@ -12,14 +12,15 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from checkout import ROOT
 from cluster import Cluster, pg_config
 from install.main_job import run_main_job
-from support import Connection, argmin, assert_never_crashed, engine, wait_until
+from stored_arrays import argmin
+from support import Connection, assert_never_crashed, engine, wait_until
 from tables import accounts
 from tables.observe import offloaded_node
 from tables.server import ALWAYS, QUIET_SERVER
 
-ROOT = Path(__file__).parents[2]
 OTHER_BUILD = "the engine is from another build of gpuagg: restart the server"
 
 

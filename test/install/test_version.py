@@ -3,9 +3,8 @@
 import json
 import re
 import subprocess
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from checkout import ROOT
 
 
 def test_version_and_pgxn_metadata() -> None:

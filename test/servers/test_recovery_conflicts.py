@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import pytest
 
 from cluster import Cluster
+from processes import process_status
 from servers.replay import catch_up, flush
-from support import Connection, assert_never_crashed, engine, process_status, scalar, wait_until
+from support import Connection, assert_never_crashed, engine, scalar, wait_until
 from tables import accounts
 from tables.accounts import check, wait_for_load
 from tables.observe import offloaded_node, outcome

@@ -7,14 +7,8 @@ import pytest
 
 from cluster import Cluster
 from servers.replay import catch_up
-from support import (
-    StartCluster,
-    assert_never_crashed,
-    engine,
-    scalar,
-    store_arrays,
-    was_resident,
-)
+from stored_arrays import store_arrays, was_resident
+from support import StartCluster, assert_never_crashed, engine, scalar
 from tables import accounts
 from tables.accounts import ROWS, check, wait_for_load
 from tables.observe import blocks_read, explain, offloaded_nodes

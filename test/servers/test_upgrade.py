@@ -7,7 +7,8 @@ import os
 
 from cluster import PG_CONFIG, Cluster
 from servers.choices import assert_loads_the_same, create_and_choose
-from support import assert_never_crashed, scalar, store_arrays, was_resident
+from stored_arrays import store_arrays, was_resident
+from support import assert_never_crashed, scalar
 from tables import accounts
 from tables.server import ALWAYS, BACKGROUND, QUIET_SERVER
 

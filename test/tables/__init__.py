@@ -1,1 +1,1 @@
-"""Tests of table offload and the column cache."""
+"""Tests of table offload, most of them on one shared server."""

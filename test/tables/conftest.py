@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 
 import pytest
 
-from cluster import Cluster, Settings
-from support import Connection, engine, scalar
-
-pytest.register_assert_rewrite("tables.accounts", "tables.observe")
-
-from tables.server import ALWAYS, QUIET_SERVER, alter_system  # noqa: E402
+from cluster import Cluster
+from support import (
+    Connect,
+    Connection,
+    CreateDatabase,
+    Reconfigure,
+    assert_never_crashed,
+    engine,
+    scalar,
+)
+from tables.server import ALWAYS, QUIET_SERVER, alter_system
 
 _database_numbers = itertools.count()
 
@@ -30,7 +35,7 @@ def server() -> Iterator[Cluster]:
 
 
 @pytest.fixture
-def create_database(server: Cluster) -> Iterator[Callable[..., str]]:
+def create_database(server: Cluster) -> Iterator[CreateDatabase]:
     """A function that makes a database, which lasts as long as the test, and returns its name."""
     log_start = len(server.log())
     names = []
@@ -42,21 +47,20 @@ def create_database(server: Cluster) -> Iterator[Callable[..., str]]:
         return names[-1]
 
     yield create
-    log = server.log()[log_start:]
-    print(log)  # pytest shows this only for a test that fails.
+    print(server.log()[log_start:])  # pytest shows this only for a test that fails.
     with server.connect() as conn:
         for name in names:
             conn.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
-    assert "terminating any other active server processes" not in log
+    assert_never_crashed(server, log_start)
 
 
 @pytest.fixture
-def database(create_database: Callable[..., str]) -> str:
+def database(create_database: CreateDatabase) -> str:
     return create_database()
 
 
 @pytest.fixture
-def connect(server: Cluster, database: str) -> Iterator[Callable[..., Connection]]:
+def connect(server: Cluster, database: str) -> Iterator[Connect]:
     """A function that connects to the test's database, with offload always."""
     with ExitStack() as stack:
 
@@ -69,12 +73,12 @@ def connect(server: Cluster, database: str) -> Iterator[Callable[..., Connection
 
 
 @pytest.fixture
-def conn(connect: Callable[..., Connection]) -> Connection:
+def conn(connect: Connect) -> Connection:
     return connect()
 
 
 @pytest.fixture
-def outsider(conn: Connection, connect: Callable[..., Connection]) -> Connection:
+def outsider(conn: Connection, connect: Connect) -> Connection:
     """A connection of an ordinary role, which may create objects in the schema public."""
     if not scalar(conn, "SELECT to_regrole('outsider')"):
         conn.execute("CREATE ROLE outsider LOGIN")
@@ -83,7 +87,7 @@ def outsider(conn: Connection, connect: Callable[..., Connection]) -> Connection
 
 
 @pytest.fixture
-def reconfigure(connect: Callable[..., Connection]) -> Iterator[Callable[[Settings], None]]:
+def reconfigure(connect: Connect) -> Iterator[Reconfigure]:
     """A function that changes the server's settings. Any ALTER SYSTEM ends with the test."""
     conn = connect()
     yield lambda settings: alter_system(conn, settings)

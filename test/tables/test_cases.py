@@ -1,12 +1,12 @@
 """Each file in cases/ gives PostgreSQL's own results, and is offloaded where it says so."""
 
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 from cluster import Cluster
+from support import CreateDatabase
 from tables.case_file import Offload, read_case
 from tables.observe import Execution, Outcome, executions, outcome
 
@@ -16,9 +16,7 @@ _references: dict[Path, dict[int, Outcome]] = {}
 
 
 @pytest.fixture
-def expected(
-    case: Path, server: Cluster, create_database: Callable[..., str]
-) -> dict[int, Outcome]:
+def expected(case: Path, server: Cluster, create_database: CreateDatabase) -> dict[int, Outcome]:
     """PostgreSQL's outcome by line, without the extension unless the case calls its functions."""
     if case not in _references:
         outcomes = {}

@@ -1,19 +1,22 @@
 """gpu_cache_table, gpu_uncache_table and the view gpuagg_cache."""
 
 import re
-from collections.abc import Callable
 
 import psycopg
 import pytest
 
-from cluster import Settings
-from support import Connection, StartCluster, scalar, wait_until
+from support import (
+    Connect,
+    Connection,
+    Reconfigure,
+    StartCluster,
+    scalar,
+    wait_until,
+)
 from tables import accounts
 from tables.accounts import check, coverage
 from tables.observe import blocks_read, notices_of, outcome
 from tables.server import BACKGROUND
-
-Connect = Callable[..., Connection]
 
 
 def cached_columns(conn: Connection) -> list[str]:
@@ -123,7 +126,7 @@ def test_only_the_owner_chooses(conn: Connection, connect: Connect) -> None:
     assert check(guest).cached == 0
 
 
-def test_in_a_transaction(conn: Connection, reconfigure: Callable[[Settings], None]) -> None:
+def test_in_a_transaction(conn: Connection, reconfigure: Reconfigure) -> None:
     reconfigure(BACKGROUND)
     accounts.create(conn, table="unwanted")
     conn.execute("BEGIN; SELECT gpu_cache_table('unwanted'); ROLLBACK")

@@ -1,5 +1,5 @@
 /* The linker's --wrap puts these between the engine and its device or its allocator. */
-#include "test/faulty_engine/faults.h"
+#include "test/faults/faulty_engine/faults.h"
 
 #include <errno.h>
 #include <limits.h>

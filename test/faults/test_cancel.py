@@ -1,10 +1,9 @@
 """Each long phase can be interrupted, and leaves nothing behind. The faults benchmark times it."""
 
-from support import Connection, StartCluster, engine, scalar, take_stats
-from tables import long_phases
-from tables.long_phases import PHASES, interrupt, run_whole
-from tables.mixed_load import assert_no_memory_is_held
-from tables.observe import offloaded_node
+from faults import long_phases
+from faults.long_phases import PHASES, interrupt, run_whole
+from faults.mixed_load import assert_no_memory_is_held
+from support import StartCluster, engine, take_stats
 from tables.server import ALWAYS, QUIET_SERVER
 
 
@@ -25,14 +24,3 @@ def test_each_phase(start_cluster: StartCluster, has_gpu: bool) -> None:
         }
         assert engine(conn).pid == pid
         assert_no_memory_is_held(conn)
-
-
-def test_long_records_do_not_hang_the_gpu(conn: Connection, each_engine: str) -> None:
-    """Testing each of these windows anew would take one kernel minutes."""
-    conn.execute("SELECT set_config('gpuagg.engine', %s, false)", [each_engine])
-    conn.execute("CREATE TABLE captures AS SELECT repeat('data', 500000)::bytea AS data")
-    pid = engine(conn).pid
-    query = "SELECT sum(gpu_crc_count(data, 100000, 'CRC-32', 1, false)) FROM captures"
-    assert scalar(conn, query) == 2_000_000 - 100_000 + 1
-    assert offloaded_node(conn, query)["Engine"] == ("postgres" if each_engine == "gpu" else "cpu")
-    assert engine(conn).pid == pid

@@ -13,21 +13,16 @@ import psycopg
 import pytest
 
 from cluster import Cluster
+from processes import engine_pids, is_running, parent_of, process_status
+from stored_arrays import argmin, store_arrays, was_resident
 from support import (
     Connection,
     StartCluster,
-    argmin,
     assert_never_crashed,
     engine,
-    engine_pids,
-    is_running,
-    parent_of,
-    process_status,
     scalar,
-    store_arrays,
     take_stats,
     wait_until,
-    was_resident,
 )
 
 

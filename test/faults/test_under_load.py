@@ -1,6 +1,6 @@
 """Faults strike while clients read, write and load. None loses its connection or an answer.
 
-Injected faults need the engine of test/faulty_engine, which simulates a GPU where there is none.
+Injected faults need the engine in faulty_engine/, which simulates a GPU where there is none.
 """
 
 import os
@@ -11,35 +11,19 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from cluster import PG_CONFIG, Cluster, pg_config
-from support import (
-    MB,
-    Connection,
-    assert_never_crashed,
-    engine,
-    is_running,
-    process_status,
-    scalar,
-    take_stats,
-    wait_until,
-)
+from checkout import build
+from cluster import Cluster, pg_config
+from faults.drill import Drill
+from faults.mixed_load import assert_no_memory_is_held, create_tables, mixed_load
+from processes import is_running, process_status
+from support import MB, assert_never_crashed, engine, scalar, wait_until
 from tables import accounts
-from tables.mixed_load import (
-    TOTALS,
-    MixedLoad,
-    assert_no_memory_is_held,
-    create_tables,
-    mixed_load,
-)
-from tables.observe import offloaded_node
 from tables.server import ALWAYS, set_budget
 
-ROOT = Path(__file__).resolve().parents[2]
 CLIENTS = 5
 SETTINGS = {
     "shared_preload_libraries": "gpuagg",
@@ -49,52 +33,6 @@ SETTINGS = {
     "max_connections": 150,
     "statement_timeout": "60s",
 }
-
-
-@dataclass
-class Drill:
-    """A server under load."""
-
-    cluster: Cluster
-    conn: Connection
-    load: MixedLoad
-    best_engine: str
-
-    def switch(self, fault: str) -> Path:
-        return self.cluster.data_dir / "faults" / fault
-
-    @contextmanager
-    def fault(self, name: str) -> Iterator[None]:
-        self.switch(name).touch()
-        yield
-        self.switch(name).unlink()
-
-    def engine_pid(self) -> int:
-        return wait_until(lambda: engine(self.conn).pid, "an engine runs")
-
-    def end_engine(self, how: signal.Signals = signal.SIGKILL) -> None:
-        os.kill(pid := self.engine_pid(), how)
-        wait_until(lambda: not is_running(pid), "the engine is gone")
-
-    def wait_for_reason(self, reason: str) -> None:
-        wait_until(lambda: reason in (engine(self.conn).reason or ""), f"the reason is {reason}")
-
-    def fallbacks(self) -> set[str]:
-        return {row.fallback_reason for row in take_stats(self.conn)}
-
-    def assert_runs_on(self, expected: str) -> None:
-        """Wait until the cache is back, and all kinds of work run on this engine."""
-
-        def all_kinds_ran() -> bool:
-            take_stats(self.conn)
-            self.load.wait_for_a_round()
-            ran = {(row.operation, row.engine, row.process) for row in take_stats(self.conn)}
-            return ran >= {(kind, expected, "engine") for kind in ("GpuAgg", "GpuScan", "gpu_sum")}
-
-        wait_until(all_kinds_ran, f"the load runs on the {expected}")
-        wait_until(lambda: accounts.coverage(self.conn, "events") == 1, "the cache is full")
-        node = offloaded_node(self.conn, TOTALS)
-        assert (node["Engine"], node["Heap Blocks"]) == (expected, 0)
 
 
 @pytest.fixture(scope="module")
@@ -109,9 +47,8 @@ def stocked() -> Iterator[Cluster]:
 @pytest.fixture(scope="module")
 def faulty_library_path(stocked: Cluster, has_gpu: bool) -> str:
     """The supervisor starts the engine that lies beside the library."""
-    program = f"build/faulty_engine_{'real' if has_gpu else 'simulated'}"
-    subprocess.run(["make", "--silent", f"PG_CONFIG={PG_CONFIG}", program], cwd=ROOT, check=True)
-    shutil.copy(ROOT / program, stocked.directory / "gpuagg_engine")
+    program = build("faulty_engine_real" if has_gpu else "faulty_engine_simulated")
+    shutil.copy(program, stocked.directory / "gpuagg_engine")
     (stocked.directory / "gpuagg.so").symlink_to(Path(pg_config("--pkglibdir"), "gpuagg.so"))
     return f"{stocked.directory}:$libdir"
 
@@ -269,7 +206,7 @@ def test_failed_self_test(faulty: Drill) -> None:
 
 @contextmanager
 def _filled_device() -> Iterator[None]:
-    command = [sys.executable, ROOT / "test/faulty_engine/fill_device.py"]
+    command = [sys.executable, Path(__file__).parent / "faulty_engine" / "fill_device.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as filler:
         assert filler.stdout.readline() == b"full\n"
         yield

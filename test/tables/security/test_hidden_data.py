@@ -1,13 +1,13 @@
 """A role learns nothing through gpuagg of rows and values that it may not read."""
 
-from collections.abc import Callable
 from typing import Any
 
 import psycopg
 import pytest
 
 from cluster import Cluster
-from support import Connection, argmin, scalar, store_arrays, was_resident
+from stored_arrays import argmin, store_arrays, was_resident
+from support import Connect, Connection, CreateDatabase, scalar
 from tables import accounts
 from tables.observe import (
     blocks_read,
@@ -19,8 +19,6 @@ from tables.observe import (
     outcome,
 )
 from tables.server import ALWAYS
-
-Connect = Callable[..., Connection]
 
 STAFF = """
     INSERT INTO staff SELECT g, g % 2, 1000 + g % 50, 'name ' || g % 7
@@ -225,9 +223,7 @@ def test_resident_value_needs_its_row(conn: Connection, outsider: Connection) ->
         argmin(outsider)
 
 
-def test_databases_with_the_same_files(
-    server: Cluster, create_database: Callable[..., str]
-) -> None:
+def test_databases_with_the_same_files(server: Cluster, create_database: CreateDatabase) -> None:
     """Copies of one template have the same OIDs and file numbers."""
     template = create_database()
     with server.connect(template) as conn:

@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from random import Random
 
 from cluster import Cluster
-from support import MB, Connection, engine, store_arrays, wait_until
+from stored_arrays import store_arrays
+from support import MB, Connection, engine, wait_until
 from tables.observe import Outcome, outcome
 from tables.server import set_budget
 

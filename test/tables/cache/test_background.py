@@ -1,14 +1,9 @@
 """The background keeps a chosen table cached as it changes."""
 
-from collections.abc import Callable
-
-from cluster import Settings
-from support import Connection, scalar, wait_until
+from support import Connect, Connection, Reconfigure, scalar, wait_until
 from tables import accounts
 from tables.accounts import ROWS, check, wait_for_load
 from tables.server import BACKGROUND
-
-Reconfigure = Callable[[Settings], None]
 
 
 def test_appended_rows(conn: Connection, reconfigure: Reconfigure) -> None:
@@ -44,7 +39,7 @@ def test_rewritten_table(conn: Connection, reconfigure: Reconfigure) -> None:
 
 
 def test_a_locked_table_holds_up_no_other(
-    conn: Connection, connect: Callable[..., Connection], reconfigure: Reconfigure
+    conn: Connection, connect: Connect, reconfigure: Reconfigure
 ) -> None:
     for table in ("locked", "accounts"):
         accounts.create_cached(conn, table=table)

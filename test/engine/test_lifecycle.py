@@ -11,20 +11,16 @@ from pathlib import Path
 import pytest
 
 from cluster import Cluster, StopMode
+from processes import engine_pids, is_running, parent_of, socket_path
+from stored_arrays import argmin, store_arrays, was_resident
 from support import (
     Connection,
     StartCluster,
-    argmin,
     assert_never_crashed,
     engine,
-    engine_pids,
-    is_running,
-    parent_of,
     scalar,
-    socket_path,
-    store_arrays,
+    wait_for_crash_recovery,
     wait_until,
-    was_resident,
 )
 
 
@@ -123,7 +119,7 @@ def test_does_not_survive_a_crash_of_the_server(cluster: Cluster, victim: str) -
         os.kill(conn.info.backend_pid if victim == "backend" else parent_of(pid), signal.SIGKILL)
         wait_until(lambda: not is_running(pid), "the engine ends")
 
-    wait_until(lambda: cluster.log().count("ready to accept connections") == 2, "recovery ends")
+    wait_for_crash_recovery(cluster)
     assert not socket_path(cluster).exists()
     with cluster.connect() as conn:
         assert not was_resident(conn)

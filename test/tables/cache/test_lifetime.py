@@ -3,18 +3,25 @@
 import os
 import signal
 from collections.abc import Callable
-from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, Settings
-from support import Connection, StartCluster, engine, engine_pids, is_running, scalar, wait_until
+from cluster import Cluster
+from processes import end_process, engine_pids
+from support import (
+    Connection,
+    CreateDatabase,
+    Reconfigure,
+    StartCluster,
+    engine,
+    scalar,
+    wait_for_crash_recovery,
+    wait_until,
+)
 from tables import accounts
 from tables.accounts import check, wait_for_load
 from tables.observe import blocks_read
 from tables.server import ALWAYS, BACKGROUND, QUIET_SERVER
-
-Reconfigure = Callable[[Settings], None]
 
 
 def test_restart_and_crashes(start_cluster: StartCluster) -> None:
@@ -29,9 +36,7 @@ def test_restart_and_crashes(start_cluster: StartCluster) -> None:
 
     with cluster.connect(settings=ALWAYS) as conn:
         wait_for_load(conn)
-        pid = engine(conn).pid
-        os.kill(pid, signal.SIGKILL)
-        wait_until(lambda: not is_running(pid), "the engine is gone")
+        end_process(engine(conn).pid)
         accounts.check_rows(conn)
         wait_until(lambda: accounts.coverage(conn) == 1, "the new engine has the table")
         assert check(conn).heap == 0
@@ -48,7 +53,7 @@ def test_refills_without_a_query(start_cluster: StartCluster, fault: str) -> Non
         if fault == "backend":
             os.kill(conn.info.backend_pid, signal.SIGKILL)
     if fault == "backend":
-        wait_until(lambda: cluster.log().count("ready to accept connections") == 2, "it recovers")
+        wait_for_crash_recovery(cluster)
     else:
         cluster.restart(fault)
 
@@ -70,8 +75,7 @@ def test_prepared_statement_refills_an_automatic_cache(start_cluster: StartClust
         conn.execute(f"PREPARE total AS {query}")
         assert blocks_read(conn, "EXECUTE total").heap == 0
 
-        os.kill(pid := engine(conn).pid, signal.SIGKILL)
-        wait_until(lambda: not is_running(pid), "the engine is gone")
+        end_process(engine(conn).pid)
         wait_until(
             lambda: conn.execute("EXECUTE total") and accounts.coverage(conn) == 1, "it is back"
         )
@@ -89,12 +93,7 @@ def test_rename(conn: Connection) -> None:
 
 
 def test_dump_and_restore(
-    server: Cluster,
-    conn: Connection,
-    database: str,
-    create_database: Callable[..., str],
-    reconfigure: Reconfigure,
-    tmp_path: Path,
+    server: Cluster, conn: Connection, dump_and_restore: Callable[[], str], reconfigure: Reconfigure
 ) -> None:
     # The restored columns have other numbers.
     conn.execute("CREATE TABLE some_columns (gone int, a int, b int, c int)")
@@ -105,9 +104,7 @@ def test_dump_and_restore(
     accounts.create_cached(conn, table="dropped")
     conn.execute("DROP TABLE dropped")
 
-    dump, restored = tmp_path / "dump.sql", create_database("template0")
-    server.run("pg_dump", f"--file={dump}", database)
-    server.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--file={dump}", restored)
+    restored = dump_and_restore()
     reconfigure(BACKGROUND)
     with server.connect(restored, settings=ALWAYS) as copy:
         wait_for_load(copy)
@@ -120,7 +117,7 @@ def test_dump_and_restore(
         assert columns.fetchall() == [("some_columns", "kept")]
 
 
-def test_copied_database(server: Cluster, create_database: Callable[..., str]) -> None:
+def test_copied_database(server: Cluster, create_database: CreateDatabase) -> None:
     """The copy's table has the same OID and file number, and then other rows."""
     original = create_database()
     with server.connect(original) as conn:
@@ -148,7 +145,7 @@ def test_drop_rolled_back(conn: Connection, reconfigure: Reconfigure) -> None:
 def test_drop_releases_memory(
     server: Cluster,
     conn: Connection,
-    create_database: Callable[..., str],
+    create_database: CreateDatabase,
     reconfigure: Reconfigure,
     drop: str,
 ) -> None:

@@ -1,6 +1,6 @@
 /* Kernels that do real harm, though only to their own process's context. */
 #include "kernels/cuda/launch.cuh"
-#include "test/faulty_engine/faults.h"
+#include "test/faults/faulty_engine/faults.h"
 
 static __global__ void trap() {
     __trap();

@@ -9,8 +9,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from random import Random
 from threading import Event
 
-from cluster import Settings
-from support import Connection
+from support import Connect, Connection, Reconfigure
 from tables import accounts
 from tables.observe import Blocks, blocks_read
 
@@ -44,9 +43,7 @@ def read(conn: Connection) -> Blocks:
     return blocks
 
 
-def test_stress(
-    connect: Callable[..., Connection], reconfigure: Callable[[Settings], None], each_engine: str
-) -> None:
+def test_stress(connect: Connect, reconfigure: Reconfigure, each_engine: str) -> None:
     reconfigure({"gpuagg.background_interval": 100, "gpuagg.engine": each_engine})
     owner = connect()
     owner.execute("SET gpuagg.segment_blocks = 16")

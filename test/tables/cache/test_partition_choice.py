@@ -1,18 +1,15 @@
 """Choosing a partitioned table caches its leaves, whichever they are at the time."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, Settings
-from support import Connection, scalar, wait_until
+from cluster import Cluster
+from support import Connection, Reconfigure, scalar, wait_until
 from tables import accounts
 from tables.accounts import check, check_rows, wait_for_load
 from tables.observe import blocks_read, notices_of, outcome
 from tables.server import BACKGROUND, alter_system, set_budget
-
-Reconfigure = Callable[[Settings], None]
 
 LEAVES = ["first", "odd", "second"]
 
@@ -152,15 +149,9 @@ def test_leaves_that_displace_each_other(conn: Connection) -> None:
 
 
 def test_dump_and_restore(
-    server: Cluster,
-    conn: Connection,
-    database: str,
-    create_database: Callable[..., str],
-    tmp_path: Path,
+    server: Cluster, conn: Connection, dump_and_restore: Callable[[], str]
 ) -> None:
     conn.execute("SELECT gpu_cache_table('accounts', '{balance}')")
-    dump, restored = tmp_path / "dump.sql", create_database("template0")
-    server.run("pg_dump", f"--file={dump}", database)
-    server.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--file={dump}", restored)
+    restored = dump_and_restore()
     with server.connect(restored) as copy:
         assert cached(copy) == dict.fromkeys(LEAVES, "balance")

@@ -2,29 +2,26 @@
 
 import os
 import struct
-from collections.abc import Callable
 from contextlib import ExitStack
 
 import psycopg
 import pytest
 
-from cluster import Cluster, Settings
+from cluster import Cluster
+from processes import process_memory
+from stored_arrays import argmin, store_arrays
 from support import (
     MB,
     Connection,
+    Reconfigure,
     StartCluster,
-    argmin,
     engine,
-    process_status,
     scalar,
-    store_arrays,
     wait_until,
 )
 from tables import accounts
 from tables.observe import blocks_read, notices_of, outcome
 from tables.server import ALWAYS, BACKGROUND, QUIET_SERVER
-
-Reconfigure = Callable[[Settings], None]
 
 TRAP = "LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN RAISE 'trapped'; END $$"
 
@@ -202,14 +199,13 @@ def test_many_small_tables(
         conn.execute(f"INSERT INTO wide (c0) SELECT 1 LIMIT {rows}")
         accounts.create_cached(conn)
 
-        def resident() -> int:
-            return int(process_status(engine(conn).pid)["RssAnon"].split()[0]) * 1024
-
-        before = resident()
+        pid = engine(conn).pid
+        before = process_memory(pid, "RssAnon")
         for table in range(tables):
             conn.execute(f"CREATE TABLE wide_{table} AS TABLE wide")
             accounts.cache(conn, f"wide_{table}")
-        assert resident() - before < 2 * budget
+        assert engine(conn).pid == pid
+        assert process_memory(pid, "RssAnon") - before < 2 * budget
 
         # Whoever was displaced can come back.
         accounts.cache(conn)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pytest
 
 from cluster import Cluster
-from support import MB, Connection, StartCluster, engine, process_memory, scalar, wait_until
+from processes import process_memory
+from support import MB, Connection, StartCluster, engine, scalar, wait_until
 from tables import accounts
 from tables.accounts import compare, coverage
 from tables.observe import blocks_read, notices_of, offloaded_node

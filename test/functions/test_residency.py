@@ -6,19 +6,9 @@ import psycopg
 import pytest
 
 from cluster import Cluster
-from support import (
-    MB,
-    Connection,
-    StartCluster,
-    argmin,
-    engine,
-    process_status,
-    scalar,
-    store_arrays,
-    take_stats,
-    wait_until,
-    was_resident,
-)
+from processes import process_memory
+from stored_arrays import argmin, store_arrays, was_resident
+from support import MB, Connection, StartCluster, engine, scalar, take_stats, wait_until
 
 BUDGETS = {"gpuagg.host_memory": "64MB", "gpuagg.device_memory": "64MB"}
 
@@ -159,5 +149,5 @@ def test_backend_streams_a_large_value(cluster: Cluster, engine_setting: str) ->
 
     with cluster.connect(settings={"gpuagg.engine": engine_setting}) as conn:
         assert not was_resident(conn)
-        peak_kb = int(process_status(conn.info.backend_pid)["VmHWM"].split()[0])
-    assert peak_kb < 64 * 1024
+        peak = process_memory(conn.info.backend_pid, "VmHWM")
+    assert 0 < peak < 64 * MB

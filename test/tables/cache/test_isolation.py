@@ -1,16 +1,12 @@
 """Offloaded queries see what a sequential scan sees, and take unchanged blocks from the cache."""
 
-from collections.abc import Callable
-
 import psycopg
 import pytest
 
-from support import Connection, scalar
+from support import Connect, Connection, scalar
 from tables import accounts
 from tables.accounts import ROWS, check, check_rows
 from tables.observe import executions
-
-Connect = Callable[..., Connection]
 
 # Each changes this many blocks, and adds none.
 WRITES = {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "test/faulty_engine/faults.h"
+#include "test/faults/faulty_engine/faults.h"
 
 #define MEMORY_SIZE ((size_t)2 << 30)
 #define PADDING 128

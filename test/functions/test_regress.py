@@ -3,14 +3,13 @@
 import subprocess
 from pathlib import Path
 
+from checkout import ROOT
 from cluster import PG_CONFIG, Cluster
 from support import assert_never_crashed
 
-ROOT = Path(__file__).resolve().parent.parent
-
 
 def test_schedule_lists_every_file() -> None:
-    lines = (ROOT / "test" / "regress_schedule").read_text().splitlines()
+    lines = Path(__file__).with_name("regress_schedule").read_text().splitlines()
     scheduled = {line.removeprefix("test: ") for line in lines if line.startswith("test: ")}
     assert scheduled == {path.stem for path in ROOT.glob("sql/*.sql") if "--" not in path.name}
     assert scheduled == {path.stem for path in ROOT.glob("expected/*.out")}

@@ -1,0 +1,1 @@
+"""Tests of the engine's process, and of the views that show it."""

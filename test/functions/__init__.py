@@ -1,0 +1,1 @@
+"""Tests of the SQL functions. Most are pg_regress's, in sql/ and expected/."""

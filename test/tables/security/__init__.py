@@ -1,0 +1,1 @@
+"""Tests of what an ordinary role can learn and do."""
