@@ -75,7 +75,7 @@ build/faulty_engine_real: $(FAULTY_OBJS) $(CUDA_OBJS) build/cuda/test/faults/fau
 build/faulty_engine_simulated build/faulty_engine_real:
 	$(LINK_KERNELS) $(FAULTY_CALLS:%=-Xlinker --wrap=%)
 
-build/bench_kernels: build/threaded/bench/kernels.o build/cuda/kernels/cuda/probe/read_rate.o \
+build/bench_kernels: build/threaded/bench/functions/kernels.o build/cuda/kernels/cuda/probe/read_rate.o \
 		$(HARNESS_OBJS)
 	$(LINK_KERNELS)
 

@@ -9,15 +9,19 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import faults, functions, load, report, scaling, tables, targets
-from bench.cases import CASES
-from bench.machine import MEMORY
-from bench.workload import WORKLOADS
+from bench.functions import sizes, targets
+from bench.functions.cases import CASES
+from bench.harness import report
+from bench.harness.machine import MEMORY
+from bench.stress import faults, load
+from bench.tables import scaling
+from bench.tables import suite as table_suite
+from bench.workloads import WORKLOADS
 
 SUITES = {
-    "functions": functions.run,
+    "functions": sizes.run,
     "targets": targets.run,
-    "tables": tables.run,
+    "tables": table_suite.run,
     "scaling": scaling.run,
     "load": load.run,
     "faults": faults.run,
@@ -77,7 +81,7 @@ def parse_options() -> argparse.Namespace:
 
     add = parser.add_argument_group("tables").add_argument
     add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    add("--rows", type=quantity, metavar="N", help="default: 60M and 30M with a GPU, else a 20th")
+    add("--rows", type=quantity, metavar="N", help="default: 60M with a GPU, else 3M")
     add("--queries", nargs="+", choices=QUERIES, default=QUERIES, metavar="NAME")
     add("--postgres", action="store_true", help="also run PostgreSQL's own plans, which are slow")
     add("--postgres-timeout", type=float, default=8, metavar="SECONDS", help="default: 8")

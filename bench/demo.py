@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from bench.cases import CASES, SETUP
-from bench.plans import what_ran
-from bench.report import ms, number
-from bench.server import OWN_PLANS, PRELOAD, hardware, start_engine, take_stats
-from bench.session import Session
-from bench.timing import Rows, repeat
+from bench.functions.cases import CASES, SETUP
+from bench.harness.plans import what_ran
+from bench.harness.report import ms, number
+from bench.harness.server import OWN_PLANS, PRELOAD, hardware, start_engine, where_calls_ran
+from bench.harness.session import Session
+from bench.harness.timing import Rows, repeat
 from cluster import Cluster
 
 ELEMENTS = 2_000_000
@@ -40,11 +40,11 @@ SALES_BY_REGION = """SELECT region, count(*), sum(quantity * price) AS revenue
 def show(session: Session, name: str) -> None:
     case = CASES[name]
     sql, plain_sql = (query.format(table="samples") for query in (case.gpuagg, case.plain))
-    take_stats(session)
+    where_calls_ran(session)
     first = session.run(sql)
     again = repeat(session, sql, first)
     print(f"\n{sql};\n{indented(again.rows)}")
-    print(f"  -- {ms(first)} ms, then {ms(again)} ms: {take_stats(session)}")
+    print(f"  -- {ms(first)} ms, then {ms(again)} ms: {where_calls_ran(session)}")
     plain = repeat(session, plain_sql, again)
     ratio = number(plain.seconds / again.seconds)
     print(f"{plain_sql};\n  -- {ms(plain)} ms for the same result: {ratio} times as long")

@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bench.machine import CORES, MEMORY, processor
-from bench.session import Session
+from bench.harness.machine import CORES, MEMORY, processor
+from bench.harness.session import Session
 from cluster import Cluster, Settings
 
 SETTINGS = {
@@ -69,7 +69,7 @@ def hardware(cluster: Cluster, device: str) -> str:
     )
 
 
-def take_stats(session: Session) -> str:
+def where_calls_ran(session: Session) -> str:
     """Say where the calls since the last time ran, and reset the counters."""
     ran = session.value("""
         SELECT string_agg(DISTINCT concat(

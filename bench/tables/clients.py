@@ -6,11 +6,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench import report
-from bench.machine import CORES
-from bench.server import on_engine, take_stats
-from bench.timing import Timing, median
-from bench.workload import LINEITEM
+from bench.harness import report
+from bench.harness.machine import CORES
+from bench.harness.server import on_engine, where_calls_ran
+from bench.harness.timing import Timing, median
+from bench.workloads import LINEITEM
 from cluster import Cluster
 
 SHORT, LONG = "revenue_change", "distinct_parts"
@@ -26,13 +26,13 @@ def run(cluster: Cluster, engine: str, seconds: int, expected: Timing) -> None:
 
         def row(what: str, latencies: list[float], goal: float | None) -> None:
             rate, cuts = len(latencies) / seconds, statistics.quantiles(latencies, n=100)
-            verdict = (report.number(goal), "yes" if rate >= goal else "NO") if goal else ("-", "-")
+            verdict = (report.number(goal), report.verdict(rate >= goal)) if goal else ("-", "-")
             numbers = map(report.number, (rate, cuts[49], cuts[98]))
             calls = int(session.value("SELECT coalesce(sum(calls), 0) FROM gpuagg_stats"))
             missed = f"; {len(latencies) - calls} NOT offloaded" if calls < len(latencies) else ""
-            report.row(what, take_stats(session) + missed, *numbers, *verdict)
+            report.row(what, where_calls_ran(session) + missed, *numbers, *verdict)
 
-        take_stats(session)
+        where_calls_ran(session)
         for clients in CLIENTS:
             goal = report.gpu_goal(engine, GOAL_PER_SECOND) if clients > 1 else None
             row(str(clients), _latencies(cluster, engine, clients, seconds, expected), goal)

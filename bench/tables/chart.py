@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from bench.comparison import DUCKDB, POSTGRES, Result
+from bench.tables.comparison import DUCKDB, POSTGRES, Result
 
 WIDTH, MARGIN = 880, 20
 LEFT, RIGHT, TOP = 150, 790, 100  # Of the plot.

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from bench import report
-from bench.duck import DuckDB
-from bench.plans import what_ran, why_declined
-from bench.server import on_engine, on_own_plans
-from bench.session import Session
-from bench.timing import Timing, once, repeat
+from bench.harness import report
+from bench.harness.duck import DuckDB
+from bench.harness.plans import what_ran, why_declined
+from bench.harness.server import on_engine, on_own_plans
+from bench.harness.session import Session
+from bench.harness.timing import Timing, once, repeat
 from cluster import Cluster
 
 DUCKDB, POSTGRES = "DuckDB", "PostgreSQL"

@@ -3,12 +3,13 @@
 import time
 from argparse import Namespace
 
-from bench import chart, comparison, heap, lineitem, pgbench, report
-from bench.duck import DuckDB
-from bench.machine import CORES
-from bench.server import PRELOAD, engines, hardware, server, start_engine
-from bench.session import NO_TIMEOUT, Session, set_up
-from bench.workload import LINEITEM, WORKLOADS, Workload
+from bench.harness import report
+from bench.harness.duck import DuckDB
+from bench.harness.machine import CORES
+from bench.harness.server import PRELOAD, engines, hardware, server, start_engine
+from bench.harness.session import NO_TIMEOUT, Session, set_up
+from bench.tables import chart, comparison, heap, lineitem, pgbench
+from bench.workloads import LINEITEM, WORKLOADS, Workload
 from cluster import Cluster
 
 MAX_CACHING_SECONDS = 10

@@ -1,20 +1,19 @@
 """The speed and memory targets of the functions."""
 
-import re
 import subprocess
 import time
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from bench import report
-from bench.cases import CASES
-from bench.machine import CORES
-from bench.server import engines, hardware, on_engine, server, start_engine, take_stats
-from bench.session import Session, run_in_parallel
-from bench.timing import Timing, median, repeat
-from bench.values import GROUPS, Value, store
+from bench.functions.cases import CASES
+from bench.functions.values import GROUPS, Value, store
+from bench.harness import report
+from bench.harness.machine import CORES
+from bench.harness.server import engines, hardware, on_engine, server, start_engine, where_calls_ran
+from bench.harness.session import Session, run_in_parallel
+from bench.harness.timing import Timing, median, repeat
 from cluster import Cluster
+from processes import process_memory
 
 ELEMENTS = 10_000_000
 FIRST_CALLS = 5
@@ -54,8 +53,8 @@ def _again(cluster: Cluster, engine: str, sql: str, expected: Timing | None) -> 
     """Time the calls after the first, and say where they ran."""
     with on_engine(cluster, engine) as session:
         session.run(sql)
-        take_stats(session)
-        return repeat(session, sql, expected, min_runs=3), take_stats(session)
+        where_calls_ran(session)
+        return repeat(session, sql, expected, min_runs=3), where_calls_ran(session)
 
 
 def _argmin(cluster: Cluster, engines: list[str], scale: float) -> None:
@@ -71,9 +70,9 @@ def _argmin(cluster: Cluster, engines: list[str], scale: float) -> None:
             copies = store(cluster, [{"vals": vals}] * (1 + FIRST_CALLS))
             warm_up, *queries = (case.gpuagg.format(table=copy) for copy in copies)
             session.run(warm_up)
-            take_stats(session)
+            where_calls_ran(session)
             first = median([session.run_first(sql) for sql in queries], plain)
-            report.speedup_row(f"{what}, first call: {take_stats(session)}", first, plain, 100)
+            report.speedup_row(f"{what}, first call: {where_calls_ran(session)}", first, plain, 100)
     again, ran = _again(cluster, engines[0], case.gpuagg.format(table=table), plain)
     report.speedup_row(f"{what}: {ran}", again, plain, report.gpu_goal(engines[0], 2000))
 
@@ -148,7 +147,7 @@ def _backend_memory(cluster: Cluster, engines: list[str], scale: float) -> None:
             calls.append(call)
             report.target_row(
                 f"Backend's private memory, first call on {report.size(data.length)}:"
-                f" {take_stats(session)}",
+                f" {where_calls_ran(session)}",
                 f"{report.ms(call)} ms",
                 "-",
                 report.size(peak),
@@ -160,15 +159,15 @@ def _backend_memory(cluster: Cluster, engines: list[str], scale: float) -> None:
 
 def _run_watching_memory(session: Session, sql: str, table: str) -> tuple[Timing, int]:
     """Sample the backend's memory, since the kernel's own peak counts shared buffers too."""
-    status = Path(f"/proc/{session.value('SELECT pg_backend_pid()')}/status")
+    pid = int(session.value("SELECT pg_backend_pid()"))
     peak = 0
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(session.run, sql.format(table=table))
-        while not (peak and call.done()):
-            (kilobytes,) = re.findall(r"RssAnon:\s*(\d+)", status.read_text())
-            peak = max(peak, 1024 * int(kilobytes))
+        while True:
+            peak = max(peak, process_memory(pid, "RssAnon"))
+            if call.done():
+                return call.result(), peak
             time.sleep(0.001)
-    return call.result(), peak
 
 
 TARGETS = (_argmin, _group_agg, _short_arrays, _crc_search, _backend_memory, _cached_arrays)

@@ -8,8 +8,8 @@ from functools import partial
 import psycopg
 from psycopg.pq import DiagnosticField, ExecStatus
 
-from bench.machine import on_all_cores
-from bench.timing import Timing
+from bench.harness.machine import on_all_cores
+from bench.harness.timing import Timing
 from cluster import Cluster, Settings
 
 RECOVERY_SECONDS = 30

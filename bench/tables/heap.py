@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.duck import DuckDB
-from bench.machine import CORES, on_all_cores
-from bench.session import NO_TIMEOUT, Session, run_in_parallel, set_up
-from bench.workload import Workload
+from bench.harness.duck import DuckDB
+from bench.harness.machine import CORES, on_all_cores
+from bench.harness.session import NO_TIMEOUT, Session, run_in_parallel, set_up
+from bench.workloads import Workload
 from cluster import Cluster
 
 _DUCKDB_ROW_GROUP = 122_880  # What one of its threads scans.

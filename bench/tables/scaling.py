@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from bench import heap, report
-from bench.duck import DuckDB
-from bench.plans import what_ran, why_declined
-from bench.server import PRELOAD, hardware, on_own_plans, server, start_engine
-from bench.session import Session, set_up
-from bench.timing import Timing, in_turns, once, repeat
-from bench.workload import SCALING
+from bench.harness import report
+from bench.harness.duck import DuckDB
+from bench.harness.plans import what_ran, why_declined
+from bench.harness.server import PRELOAD, hardware, on_own_plans, server, start_engine
+from bench.harness.session import Session, set_up
+from bench.harness.timing import Timing, in_turns, once, repeat
+from bench.tables import heap
+from bench.workloads import SCALING
 from cluster import Cluster
 from processes import process_memory
 
@@ -126,5 +127,5 @@ def _report_memory(peaks: dict[int, list[int]]) -> None:
     report.header("Rows", "Engine, host", "Engine, device", "Backend", "Growth of all", "Met")
     for rows, sizes in peaks.items():
         growth = sum(sizes) / sum(peaks.get(rows // STEP, sizes))
-        met = "yes" if growth <= MAX_GROWTH else "NO"
+        met = report.verdict(growth <= MAX_GROWTH)
         report.row(report.count(rows), *map(report.size, sizes), f"{report.number(growth)}x", met)

@@ -3,13 +3,13 @@
 from argparse import Namespace
 from contextlib import ExitStack
 
-from bench import report
-from bench.cases import CASES, SETUP, Case
-from bench.duck import DuckDB
-from bench.server import engines, hardware, on_engine, server, start_engine
-from bench.session import Session
-from bench.timing import Timing, median, repeat
-from bench.values import GROUPS, Value, store
+from bench.functions.cases import CASES, SETUP, Case
+from bench.functions.values import GROUPS, Value, store
+from bench.harness import report
+from bench.harness.duck import DuckDB
+from bench.harness.server import engines, hardware, on_engine, server, start_engine
+from bench.harness.session import Session
+from bench.harness.timing import Timing, median, repeat
 from cluster import Cluster
 
 # Above this many elements, functions share their stored values, to save loading time and memory.

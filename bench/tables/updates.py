@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from bench import heap, report
-from bench.plans import what_ran
-from bench.server import OWN_PLANS, on_engine
-from bench.session import Session, run_in_parallel
-from bench.timing import Timing, repeat
-from bench.workload import LINEITEM
+from bench.harness import report
+from bench.harness.plans import what_ran
+from bench.harness.server import OWN_PLANS, on_engine
+from bench.harness.session import Session, run_in_parallel
+from bench.harness.timing import Timing, repeat
+from bench.tables import heap
+from bench.workloads import LINEITEM
 from cluster import Cluster
 
 UPDATES_PER_SECOND = 100
@@ -67,9 +68,8 @@ def _measure(
             ours.append((ran, repeat(session, sql, expected)))
     # Last, when the updated pages have been pruned for it too.
     with Session(cluster, OWN_PLANS) as session:
-        session.run(
-            LINEITEM.queries["revenue_change"]
-        )  # Maps shared buffers, as EXPLAIN did above.
+        # Maps shared buffers, as EXPLAIN did above.
+        session.run(LINEITEM.queries["revenue_change"])
         baseline = repeat(session, sql, expected)
     goal = SPEEDUP_WHEN_SMALL if percent <= SMALL_PERCENT else SPEEDUP_ALWAYS
     for ran, timing in ours:

@@ -7,8 +7,8 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 
-from bench import report
-from bench.server import PRELOAD, engines, hardware, server, start_engine
+from bench.harness import report
+from bench.harness.server import PRELOAD, engines, hardware, server, start_engine
 from cluster import Cluster
 from faults import long_phases
 from faults.mixed_load import create_tables, mixed_load
@@ -41,7 +41,7 @@ def run(options: Namespace) -> None:
 
 def _row(what: str, seconds: list[float], goal_ms: int | None) -> None:
     median, worst = statistics.median(seconds) * 1000, max(seconds) * 1000
-    verdict = (f"{goal_ms} ms", "yes" if worst <= goal_ms else "NO") if goal_ms else ("-", "-")
+    verdict = (f"{goal_ms} ms", report.verdict(worst <= goal_ms)) if goal_ms else ("-", "-")
     times = (f"{report.number(value)} ms" for value in (median, worst))
     report.row(what, str(len(seconds)), *times, *verdict)
 

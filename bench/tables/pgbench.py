@@ -6,10 +6,10 @@ import statistics
 import time
 from argparse import Namespace
 
-from bench import report
-from bench.machine import CORES
-from bench.server import PRELOAD, server, start_engine
-from bench.session import Session
+from bench.harness import report
+from bench.harness.machine import CORES
+from bench.harness.server import PRELOAD, server, start_engine
+from bench.harness.session import Session
 from cluster import Cluster
 
 CLIENTS = max(1, CORES // 2)

@@ -2,7 +2,7 @@
 
 import re
 
-from bench.session import Session
+from bench.harness.session import Session
 
 _NODE = re.compile(r"Custom Scan \((Gpu\w+)\)")
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bench.timing import Timing
+from bench.harness.timing import Timing
 
 failures: list[str] = []
 
@@ -63,12 +63,16 @@ def speedup(ratio: float, is_upper_bound: bool) -> str:
     return f"{'under ' if is_upper_bound else ''}{number(ratio)}x"
 
 
+def verdict(met: bool) -> str:
+    return "yes" if met else "NO"
+
+
 def targets_header() -> None:
     header("What", "Measured", "Baseline", "Result", "Target", "Met")
 
 
 def target_row(what: str, measured: str, baseline: str, result: str, goal: str, met: bool) -> None:
-    row(what, measured, baseline, result, goal, "yes" if met else "NO")
+    row(what, measured, baseline, result, goal, verdict(met))
 
 
 def speedup_row(what: str, ours: Timing, baseline: Timing, goal: float | None) -> None:

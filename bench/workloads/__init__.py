@@ -1,6 +1,6 @@
 """The workloads: a table, and queries on it that DuckDB and PostgreSQL both understand.
 
-Each has three files in workloads/, named after its table: NAME.duckdb.sql makes the rows,
+Each has three files here, named after its table: NAME.duckdb.sql makes the rows,
 NAME.postgres.sql declares the table, and NAME.queries.tsv holds a name and a query on each line.
 """
 
@@ -23,7 +23,7 @@ class Workload:
         return self.rows_with_gpu if has_gpu else self.rows_without_gpu
 
     def read(self, suffix: str) -> str:
-        return (Path(__file__).parent / "workloads" / f"{self.table}.{suffix}").read_text("utf-8")
+        return (Path(__file__).parent / f"{self.table}.{suffix}").read_text("utf-8")
 
 
 LINEITEM = Workload("lineitem", 60_000_000, 3_000_000)

@@ -16,8 +16,8 @@ import numpy as np
 import psycopg
 from numpy.typing import NDArray
 
-from bench.machine import on_all_cores
-from bench.session import run_in_parallel
+from bench.harness.machine import on_all_cores
+from bench.harness.session import run_in_parallel
 from cluster import Cluster
 
 GROUPS = 1000

@@ -5,9 +5,9 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from bench import report
-from bench.machine import CORES
-from bench.server import PRELOAD, hardware, server, start_engine
+from bench.harness import report
+from bench.harness.machine import CORES
+from bench.harness.server import PRELOAD, hardware, server, start_engine
 from faults.mixed_load import assert_no_memory_is_held, create_tables, mixed_load
 from processes import process_memory, process_status
 from support import Connection, engine, take_stats
@@ -100,6 +100,6 @@ def _report_memory(idle: Sample, periods: list[list[Sample]], budgets: dict[str,
             what,
             *(show(value) for value in (idle[what], *peaks)),
             report.size(budget) if budget else "-",
-            "-" if not budget else "yes" if max(peaks) - idle[what] <= budget else "NO",
-            "yes" if is_flat else "NO",
+            report.verdict(max(peaks) - idle[what] <= budget) if budget else "-",
+            report.verdict(is_flat),
         )

@@ -2,13 +2,14 @@
 
 from argparse import Namespace
 
-from bench import clients, report, updates
-from bench.comparison import DUCKDB, Result
-from bench.duck import DuckDB
-from bench.plans import what_ran
-from bench.server import on_engine
-from bench.timing import Timing, median, repeat
-from bench.workload import LINEITEM
+from bench.harness import report
+from bench.harness.duck import DuckDB
+from bench.harness.plans import what_ran
+from bench.harness.server import on_engine
+from bench.harness.timing import Timing, median, repeat
+from bench.tables import clients, updates
+from bench.tables.comparison import DUCKDB, Result
+from bench.workloads import LINEITEM
 from cluster import Cluster
 
 HEADLINE_QUERIES = ("pricing_summary", "revenue_change", "late_by_mode")

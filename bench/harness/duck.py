@@ -5,7 +5,7 @@ import re
 import subprocess
 import time
 
-from bench.timing import Timing
+from bench.harness.timing import Timing
 
 _END = "-- end of result"
 _ERROR = re.compile(r"[A-Za-z ]*Error: ")

@@ -1,0 +1,1 @@
+"""The suites "functions" (sizes.py) and "targets"."""

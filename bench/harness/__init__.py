@@ -1,0 +1,1 @@
+"""Servers, timed sessions and reports, for all suites."""

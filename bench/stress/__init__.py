@@ -1,0 +1,1 @@
+"""The suites "load" and "faults"."""

@@ -1,0 +1,1 @@
+"""The suites "tables" (suite.py) and "scaling"."""
