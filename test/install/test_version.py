@@ -8,7 +8,7 @@ from checkout import ROOT
 
 
 def test_version_and_pgxn_metadata() -> None:
-    script = 'source scripts/version.sh; echo "$version" "$release"'
+    script = 'source scripts/lib/version.sh; echo "$version" "$release"'
     version, release = subprocess.check_output(["bash", "-c", script], cwd=ROOT, text=True).split()
     assert re.fullmatch(r"\d+\.\d+\.\d+", release) and release.startswith(version)
     assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text()

@@ -1,6 +1,6 @@
 """Compare offload with PostgreSQL on many generated queries.
 
-    scripts/fuzz --queries 100000 --jobs 2
+    scripts/fuzz-queries --queries 100000 --jobs 2
 
 The same options give the same queries. A mismatch is printed as a script for psql.
 """

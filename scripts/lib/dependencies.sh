@@ -11,7 +11,7 @@ die() {
 
 # need_program PROGRAM PACKAGE...
 need_program() {
-    command -v "$1" >/dev/null || scripts/install-packages "${@:2}"
+    command -v "$1" >/dev/null || scripts/lib/apt-install "${@:2}"
 }
 
 # Whether this pg_config belongs to a supported server with its headers.
@@ -29,13 +29,13 @@ need_postgres() {
     [[ $PG_CONFIG == pg_config ]] ||
         die "$PG_CONFIG is not of a PostgreSQL $oldest_postgres or later with server and headers"
 
-    scripts/install-packages postgresql-common
+    scripts/lib/apt-install postgresql-common
     local major
     major=$(/usr/share/postgresql-common/supported-versions 2>/dev/null | tail -n 1)
     ((major >= oldest_postgres)) ||
         die "this system offers PostgreSQL $major, and gpuagg needs $oldest_postgres or later:" \
             "add a newer one with /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh"
-    scripts/install-packages "postgresql-$major" "postgresql-server-dev-$major"
+    scripts/lib/apt-install "postgresql-$major" "postgresql-server-dev-$major"
     PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
 }
 
@@ -48,7 +48,7 @@ need_python() {
             return
         fi
     done
-    scripts/install-packages "${@/#/python3-}"
+    scripts/lib/apt-install "${@/#/python3-}"
     PYTHON=/usr/bin/python3
 }
 
@@ -57,7 +57,7 @@ need_pip_tools() {
     local venv=$PWD/build/$1
     shift
     if [[ $(cat "$venv/requirements" 2>/dev/null) != "$*" ]]; then
-        scripts/install-packages python3-venv
+        scripts/lib/apt-install python3-venv
         echo "Installing with pip, in $venv: $*"
         /usr/bin/python3 -m venv --clear "$venv"
         "$venv/bin/pip" install --quiet "$@"
