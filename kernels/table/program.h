@@ -111,8 +111,10 @@ SHARED_INLINE int64_t table_lookup(const LookupTable *table, int64_t place) {
 }
 
 /* A search starts at 0 and adds each stride that reaches an entry. Many rows can go in step. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `stride` is a name to declare
 #define FOR_EACH_STRIDE(stride, table) \
     for (uint32_t left = (table)->count + 1, stride; (stride = left / 2) > 0; left -= stride)
+// NOLINTEND(bugprone-macro-parentheses)
 
 SHARED_INLINE uint32_t search_step(const LookupTable *table, uint32_t reached, uint32_t stride,
                                    int64_t value) {

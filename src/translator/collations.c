@@ -27,6 +27,7 @@ static bool is_c_utf8_of_glibc(Oid collation) {
     if (!row)
         return false;
     Datum provider = SysCacheGetAttr(
+        // NOLINTNEXTLINE(bugprone-branch-clone): the two numbers are equal in version 15
         cache, row, is_default ? Anum_pg_database_datlocprovider : Anum_pg_collation_collprovider,
         &is_null);
     Datum locale = SysCacheGetAttr(
