@@ -4,8 +4,8 @@
 
 #include "utils/guc.h"
 
-#include "src/board.h"
-#include "src/cache_protocol.h"
+#include "src/protocol/board.h"
+#include "src/protocol/cache.h"
 #include "src/settings.h"
 
 Settings settings = {

@@ -3,7 +3,7 @@
 
 #include "lib/stringinfo.h"
 
-#include "src/cache_protocol.h"
+#include "src/protocol/cache.h"
 
 typedef struct Entries {
     uint64 seed;

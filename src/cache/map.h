@@ -3,7 +3,7 @@
 
 #include "utils/relcache.h"
 
-#include "src/cache_protocol.h"
+#include "src/protocol/cache.h"
 
 typedef struct MapReading {
     WalPosition position;     /* from before the pages were read */

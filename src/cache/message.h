@@ -3,8 +3,8 @@
 
 #include "lib/stringinfo.h"
 
-#include "src/cache_protocol.h"
 #include "src/client/connection.h"
+#include "src/protocol/cache.h"
 
 /* Appends room for `size` bytes, which stays in place until the next call. */
 void *message_extend(StringInfo message, size_t size);

@@ -10,7 +10,7 @@
 #include "utils/snapshot.h"
 
 #include "src/client/connection.h"
-#include "src/column_facts.h"
+#include "src/protocol/column_facts.h"
 
 typedef enum Encoding {
     ENCODING_NONE, /* the cache cannot hold the type */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "src/board.h"
+#include "src/protocol/board.h"
 
 /* These need the board of a connection. The first returns false if that is full. */
 bool schedule_this_database(void);

@@ -1,7 +1,7 @@
 /* This backend's connection to the engine. Every wait can be cancelled. */
 #pragma once
 
-#include "src/protocol.h"
+#include "src/protocol/requests.h"
 
 typedef struct Connection {
     int socket;       /* -1 when closed */

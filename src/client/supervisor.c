@@ -24,11 +24,11 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
-#include "src/compat.h"
 #include "src/cache/schedule.h"
 #include "src/client/supervisor.h"
 #include "src/clock.h"
-#include "src/protocol.h"
+#include "src/compat.h"
+#include "src/protocol/requests.h"
 #include "src/settings.h"
 
 #define CHECK_INTERVAL_MS 1000

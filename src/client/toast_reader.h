@@ -8,7 +8,7 @@
 #include "utils/snapshot.h"
 
 #include "src/compat.h"
-#include "src/protocol.h"
+#include "src/protocol/requests.h"
 
 #define MAX_PAGE_CHUNKS 8
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/device.h"
-#include "src/protocol.h"
+#include "src/protocol/requests.h"
 
 extern Board *board;
 

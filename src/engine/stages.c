@@ -1,7 +1,7 @@
 #include "src/engine/stages.h"
 
 #include "src/engine/scan.h"
-#include "src/stage_protocol.h"
+#include "src/protocol/stages.h"
 
 typedef struct Stage {
     Session *session;

@@ -1,7 +1,7 @@
 /* Where a collation does what the kernels do with bytes. */
 #pragma once
 
-#include "src/column_facts.h"
+#include "src/protocol/column_facts.h"
 
 bool is_deterministic(Oid collation);
 bool collation_sorts_by_bytes(Oid collation);

@@ -9,7 +9,7 @@
 
 #include "nodes/pg_list.h"
 
-#include "src/stage_protocol.h"
+#include "src/protocol/stages.h"
 
 /* As a TableSpec. */
 typedef struct TermTable {

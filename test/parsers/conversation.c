@@ -1,9 +1,9 @@
 /* Sound conversations for the engine's fuzzer to start from. */
 #include "test/parsers/conversation.h"
 
-#include "src/cache_protocol.h"
-#include "src/protocol.h"
-#include "src/stage_protocol.h"
+#include "src/protocol/cache.h"
+#include "src/protocol/requests.h"
+#include "src/protocol/stages.h"
 
 #define ROWS 40
 #define STAMP 100

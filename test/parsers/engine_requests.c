@@ -1,11 +1,11 @@
 /* Plays conversations to the engine's sessions, in this process and without a socket. */
 #include <sanitizer/asan_interface.h>
 
-#include "src/cache_protocol.h"
 #include "src/engine/cache/eviction.h"
 #include "src/engine/scan.h"
 #include "src/engine/stages.h"
-#include "src/stage_protocol.h"
+#include "src/protocol/cache.h"
+#include "src/protocol/stages.h"
 #include "test/parsers/conversation.h"
 #include "test/parsers/fuzzer.h"
 

@@ -17,7 +17,7 @@
 
 #include "src/engine/cache/dictionary.h"
 #include "src/engine/scan.h"
-#include "src/stage_protocol.h"
+#include "src/protocol/stages.h"
 
 typedef struct Table Table;
 

@@ -8,8 +8,8 @@
 
 #include <pthread.h>
 
-#include "src/cache_protocol.h"
 #include "src/engine/store.h"
+#include "src/protocol/cache.h"
 
 typedef struct Dictionary {
     uint64_t id, seed;

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "src/block_set.h"
-#include "src/column_facts.h"
+#include "src/protocol/block_set.h"
+#include "src/protocol/column_facts.h"
 
 /* The blocks of one page of the visibility map. No segment crosses from one page to the next. */
 #define MAP_PAGE_BLOCKS 32672

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "kernels/job.h"
-#include "src/board.h"
-#include "src/build_id.h"
+#include "src/protocol/board.h"
+#include "src/protocol/build_id.h"
 
 /* Relative to the data directory. Base backups leave this folder's contents out. */
 #define RUNTIME_DIRECTORY "pg_stat_tmp"
