@@ -86,7 +86,7 @@ build/fuzz_engine_requests: $(addprefix build/threaded/test/parsers/,engine_requ
 
 # It never calls the server's other functions.
 build/fuzz_crc_arguments: $(addprefix build/backend/test/parsers/,crc_arguments.o server_stubs.o) \
-		$(filter %/functions/common.o build/backend/src/functions/crc%,$(BACKEND_OBJS)) \
+		$(filter %/functions/arguments.o %/functions/rows.o build/backend/src/functions/crc%,$(BACKEND_OBJS)) \
 		$(SERIAL_KERNEL_OBJS)
 	$(LINK_KERNELS) -fsanitize=fuzzer -no-pie -Wl,--unresolved-symbols=ignore-all $(LDFLAGS) \
 		-L$(pkglibdir) -lpgport

@@ -25,7 +25,7 @@
 #include "src/cache/message.h"
 #include "src/cache/vacuum.h"
 #include "src/cache/worker.h"
-#include "src/functions/common.h"
+#include "src/functions/arguments.h"
 
 /* Checked before any lock is taken, so that nobody can hold up another's table. */
 static Oid owned_table(FunctionCallInfo fcinfo) {

@@ -15,7 +15,7 @@
 #include "src/cache/message.h"
 #include "src/cache/schedule.h"
 #include "src/cache/split.h"
-#include "src/functions/common.h"
+#include "src/functions/rows.h"
 
 typedef struct Line {
     Oid oid;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/table/entry_job.h"
-#include "src/functions/common.h"
+#include "src/functions/rows.h"
 
 extern PGDLLEXPORT Datum gpu_argmin(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum gpu_argmax(PG_FUNCTION_ARGS);

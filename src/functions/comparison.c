@@ -21,6 +21,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "src/functions/arguments.h"
 #include "src/functions/comparison.h"
 #include "src/settings.h"
 

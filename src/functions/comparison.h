@@ -1,7 +1,7 @@
 /* `element op operand`, meaning exactly what it means in SQL, for gpu_filter and gpu_count. */
 #pragma once
 
-#include "src/functions/common.h"
+#include "src/functions/rows.h"
 
 typedef struct Comparison Comparison;
 

@@ -7,6 +7,7 @@
 #include "utils/memutils.h"
 
 #include "kernels/cpu/cpu.h"
+#include "src/functions/arguments.h"
 #include "src/functions/calls.h"
 #include "src/functions/crc_models.h"
 

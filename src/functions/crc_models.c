@@ -4,7 +4,7 @@
 
 #include "utils/builtins.h"
 
-#include "src/functions/common.h"
+#include "src/functions/arguments.h"
 #include "src/functions/crc_models.h"
 
 #define MAX_DESCRIPTION_LENGTH 1000

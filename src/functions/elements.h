@@ -3,7 +3,7 @@
 
 #include "utils/sortsupport.h"
 
-#include "src/functions/common.h"
+#include "src/functions/rows.h"
 
 /* `support` starts out as zeros. Raises an error for a type without an order. */
 void prepare_type_order(SortSupport support, Oid type, Oid collation, bool descending);

@@ -2,7 +2,7 @@
 #include "postgres.h"
 
 #include "src/decimal.h"
-#include "src/functions/common.h"
+#include "src/functions/rows.h"
 
 SQL_FUNCTION(gpu_enumerate) {
     Job job = {JOB_ENUMERATE};

@@ -1,6 +1,7 @@
 /* gpu_argmin, gpu_argmax, gpu_smallest and gpu_largest. */
 #include "postgres.h"
 
+#include "src/functions/arguments.h"
 #include "src/functions/elements.h"
 
 typedef struct Best {

@@ -5,7 +5,7 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
-#include "src/functions/common.h"
+#include "src/functions/rows.h"
 
 #define OPERATION_NAME(name) #name,
 static const char *const operation_names[] = {FOR_EACH_OPERATION(OPERATION_NAME)};

@@ -1,11 +1,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "parser/scansup.h"
 #include "utils/memutils.h"
 #include "utils/tuplestore.h"
 
-#include "src/functions/common.h"
+#include "src/functions/rows.h"
 
 #define MAX_RESULT_COLUMNS 16
 
@@ -57,18 +56,4 @@ Datum return_elements(FunctionCallInfo fcinfo, const Input *array, const JobResu
                                type, element_bits(type, result->parts[PART_VALUES].data, index))},
                  NULL);
     return rows_end(&rows);
-}
-
-int match_word(const text *argument, const char *const *words, int word_count) {
-    const char *start = VARDATA_ANY(argument);
-    size_t length = VARSIZE_ANY_EXHDR(argument);
-
-    for (; length > 0 && scanner_isspace(*start); length--)
-        start++;
-    while (length > 0 && scanner_isspace(start[length - 1]))
-        length--;
-    for (int word = 0; word < word_count; word++)
-        if (strlen(words[word]) == length && pg_strncasecmp(words[word], start, length) == 0)
-            return word;
-    return -1;
 }

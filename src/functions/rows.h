@@ -1,11 +1,11 @@
-/* What the SQL functions share: returning rows and elements, and reading words of arguments. */
+/* Returning rows and elements from the SQL functions. */
 #pragma once
 
 #include "fmgr.h"
 #include "nodes/execnodes.h"
 
-#include "src/compat.h"
 #include "src/client/dispatch.h"
+#include "src/compat.h"
 
 /* The result of a set-returning function. Between rows, the current memory context is reset. */
 typedef struct Rows {
@@ -30,9 +30,3 @@ static inline Datum subscript_datum(const Input *array, uint32 position) {
 
 /* Returns (idx, value) rows for a result with PART_POSITIONS and PART_VALUES. */
 Datum return_elements(FunctionCallInfo fcinfo, const Input *array, const JobResult *result);
-
-/* Which of `words`, ignoring letter case and surrounding spaces; or -1. */
-int match_word(const text *argument, const char *const *words, int word_count);
-
-#define raise_bad_argument(...) \
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), __VA_ARGS__)
