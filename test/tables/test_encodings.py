@@ -1,10 +1,9 @@
 """The kernels' text functions give PostgreSQL's results in encodings other than UTF-8."""
 
-from collections.abc import Callable
-
 import pytest
 
 from cluster import Cluster
+from support import CreateDatabase
 from tables.observe import offloaded_node, outcome
 
 KEYS = [
@@ -22,7 +21,7 @@ KEYS = [
 
 @pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII", "EUC_JP"])
 def test_text_functions(
-    encoding: str, each_engine: str, server: Cluster, create_database: Callable[..., str]
+    encoding: str, each_engine: str, server: Cluster, create_database: CreateDatabase
 ) -> None:
     database = create_database("template0", f"ENCODING '{encoding}'")
     settings = {"client_encoding": "UTF8", "gpuagg.engine": each_engine}
