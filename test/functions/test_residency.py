@@ -13,9 +13,10 @@ from support import MB, Connection, StartCluster, engine, scalar, take_stats, wa
 BUDGETS = {"gpuagg.host_memory": "64MB", "gpuagg.device_memory": "64MB"}
 
 
-def assert_within_budgets(conn: Connection) -> None:
+def assert_within_budgets(conn: Connection, earlier_peak: int = 0) -> None:
     state = engine(conn)
-    assert state.host_memory_used <= state.host_memory_peak <= state.host_memory_budget == 64 * MB
+    assert state.host_memory_used <= state.host_memory_budget == 64 * MB
+    assert state.host_memory_used <= state.host_memory_peak <= max(64 * MB, earlier_peak)
     assert (state.device_memory_used or 0) <= 64 * MB
 
 
@@ -135,7 +136,7 @@ def test_a_lowered_budget_applies_on_reload(cluster: Cluster, conn: Connection) 
     cluster.configure(BUDGETS)
     cluster.reload()
     wait_until(lambda: engine(conn).host_memory_budget == 64 * MB, "the budget changes")
-    assert_within_budgets(conn)
+    assert_within_budgets(conn, earlier_peak=before.host_memory_peak)
     assert engine(conn).pid == before.pid
     assert was_resident(conn, 5)
 
