@@ -19,6 +19,8 @@
     RelFileLocatorEquals((block)->rlocator, (relation)->rd_locator)
 #define user_owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
 #define inserts_since_vacuum(stats) ((stats)->ins_since_vacuum)
+#define TablePermission RTEPermissionInfo
+#define query_permissions(query) ((query)->rteperminfos)
 #define function_acl_check(...) object_aclcheck(ProcedureRelationId, __VA_ARGS__)
 #define translate_to_child adjust_appendrel_attrs_multilevel
 #else
@@ -30,6 +32,8 @@
 #define wal_block_is_of(block, relation) RelFileNodeEquals((block)->rnode, (relation)->rd_node)
 #define user_owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #define inserts_since_vacuum(stats) ((stats)->inserts_since_vacuum)
+#define TablePermission RangeTblEntry
+#define query_permissions(query) ((query)->rtable)
 #define function_acl_check pg_proc_aclcheck
 #define translate_to_child(root, node, child, parent) \
     adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)

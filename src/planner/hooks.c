@@ -44,6 +44,8 @@ static void consider(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output, O
 
     Proposal proposal = {root, table, table_open(entry->relid, NoLock), {entry->relid}};
     const char *reason = is_cheap ? CHEAPER_WITHOUT : shape_refusal(table, entry);
+    if (!reason && lacks_privileges(root))
+        reason = "the role lacks a privilege that the query needs";
     if (!reason && has_hidden_rows(root, table))
         reason = "row-level security or a security barrier hides some of its rows";
     if (!reason && !entry->inh)

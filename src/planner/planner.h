@@ -50,6 +50,11 @@ Expr *crc_hit_condition(PlannerInfo *root, const RelOptInfo *table);
 /* Whether row-level security or a security barrier keeps some rows from the current user. */
 bool has_hidden_rows(PlannerInfo *root, const RelOptInfo *table);
 
+/* privileges.c */
+
+/* Whether the executor will refuse the query, for a table or view that it may not read. */
+bool lacks_privileges(PlannerInfo *root);
+
 /* costs.c */
 
 /* Adds what a path takes to find its rows. Returns NULL, or why it should not be offered. */

@@ -149,6 +149,38 @@ def test_settings(cluster: Cluster) -> None:
         assert engine(conn).host_memory_budget == budget
 
 
+def test_denied_queries_cache_nothing(
+    conn: Connection, outsider: Connection, reconfigure: Reconfigure
+) -> None:
+    """PostgreSQL plans a query before it checks the privileges."""
+    reconfigure(BACKGROUND)
+    engine(conn)
+    accounts.create(conn, 60_000)
+    conn.execute("""
+        CREATE VIEW notes AS SELECT note FROM accounts;
+        CREATE VIEW total AS SELECT sum(balance) FROM accounts;
+        CREATE VIEW branches AS SELECT branch FROM accounts;
+        GRANT SELECT (id) ON accounts TO outsider;
+        GRANT SELECT ON branches TO outsider""")
+    outsider.execute("SET gpuagg.offload = auto")
+    for _ in range(3):
+        for query in (
+            "SELECT sum(balance) FROM accounts",
+            "SELECT max(note) FROM notes",
+            "TABLE total",
+        ):
+            for statement in (query, f"EXPLAIN {query}"):
+                assert outcome(outsider, statement).sqlstate == "42501"
+
+    def cached_after_permitted_queries() -> list[str] | None:
+        outsider.execute("SELECT sum(id) FROM accounts; SELECT sum(branch) FROM branches")
+        query = "SELECT array_agg(column_name ORDER BY column_name) FROM gpuagg_cache"
+        columns = scalar(conn, query) or []
+        return columns if {"branch", "id"} <= set(columns) else None
+
+    assert wait_until(cached_after_permitted_queries, "it is cached") == ["branch", "id"]
+
+
 def test_idle_sessions_hold_no_memory(start_cluster: StartCluster) -> None:
     """Not in open cursors, nor after an error in the middle of a scan."""
     cluster = start_cluster({**QUIET_SERVER, "gpuagg.host_memory": "32MB", "gpuagg.engine": "cpu"})

@@ -1,0 +1,45 @@
+/*
+ * PostgreSQL checks privileges only once a query is planned. But planning an offload asks the
+ * engine, which counts that as use of the table, and loads and vacuums tables that are in use.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+
+#include "src/compat.h"
+#include "src/planner/planner.h"
+
+static bool may_select(const TablePermission *needed) {
+    Oid table = needed->relid;
+    Oid user = OidIsValid(needed->checkAsUser) ? needed->checkAsUser : GetUserId();
+
+    if (pg_class_aclcheck(table, user, ACL_SELECT) == ACLCHECK_OK)
+        return true;
+    for (int member = -1; (member = bms_next_member(needed->selectedCols, member)) >= 0;) {
+        AttrNumber attribute = (AttrNumber)(member + FirstLowInvalidHeapAttributeNumber);
+        AclResult result = attribute == InvalidAttrNumber
+                               ? pg_attribute_aclcheck_all(table, user, ACL_SELECT, ACLMASK_ALL)
+                               : pg_attribute_aclcheck(table, attribute, user, ACL_SELECT);
+        if (result != ACLCHECK_OK)
+            return false;
+    }
+    return pg_attribute_aclcheck_all(table, user, ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK;
+}
+
+bool lacks_privileges(PlannerInfo *root) {
+    ListCell *cell;
+
+    /* The privileges on a view are checked in the query around it. */
+    for (const PlannerInfo *level = root; level; level = level->parent_root)
+        foreach (cell, query_permissions(level->parse)) {
+            const TablePermission *needed = lfirst(cell);
+
+            if ((needed->requiredPerms & ACL_SELECT) && !may_select(needed)) {
+                root->glob->dependsOnRole = true;
+                return true;
+            }
+        }
+    return false;
+}
