@@ -103,6 +103,11 @@ static bool is_running(Turn *turn) {
     return turn->worker != NULL;
 }
 
+/* The clock starts with the machine, so an interval need not have passed since 0. */
+static bool is_due(const Turn *turn, int interval) {
+    return turn->started_at == 0 || clock_ms() >= turn->started_at + interval;
+}
+
 long schedule_run(Board *board) {
     int interval = settings.background_interval_ms, running = 0, waiting = 0;
     uint64_t next_entry = 0;
@@ -116,7 +121,7 @@ long schedule_run(Board *board) {
             running++;
         } else if (entry != 0 && !database_exists(entry)) {
             atomic_compare_exchange_strong(&board->databases[index], &entry, 0);
-        } else if (entry != 0 && interval > 0 && clock_ms() >= turn->started_at + interval) {
+        } else if (entry != 0 && interval > 0 && is_due(turn, interval)) {
             waiting++;
             if (!next || turn->started_at < next->started_at) {
                 next = turn;

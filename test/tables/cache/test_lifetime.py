@@ -66,6 +66,15 @@ def test_refills_without_a_query(start_cluster: StartCluster, fault: str) -> Non
         wait_for_load(conn)
 
 
+def test_refill_does_not_wait_for_the_interval(start_cluster: StartCluster) -> None:
+    """Not even for one that is longer than the machine has been up."""
+    cluster = start_cluster({**QUIET_SERVER, "gpuagg.background_interval": "24d"})
+    with cluster.connect() as conn:
+        accounts.create_cached(conn)
+        end_process(engine(conn).pid)
+        wait_until(lambda: accounts.coverage(conn) == 1, "the new engine has the table")
+
+
 def test_prepared_statement_refills_an_automatic_cache(start_cluster: StartCluster) -> None:
     with start_cluster({**QUIET_SERVER, **BACKGROUND}).connect() as conn:
         accounts.create(conn, 100_000)
