@@ -69,7 +69,7 @@ build/compare_kernels: $(patsubst %.c,build/threaded/%.o,$(call sources,test/ker
 	$(LINK_KERNELS)
 
 FAULTY_OBJS = $(ENGINE_OBJS) $(SERIAL_KERNEL_OBJS) build/threaded/test/faults/faulty_engine/faults.o
-FAULTY_CALLS = posix_memalign realloc cuda_open cuda_allocate cuda_pin cuda_upload
+FAULTY_CALLS = posix_memalign realloc cuda_open cuda_probe cuda_allocate cuda_pin cuda_upload
 build/faulty_engine_simulated: $(FAULTY_OBJS) build/threaded/test/faults/faulty_engine/simulated_gpu.o
 build/faulty_engine_real: $(FAULTY_OBJS) $(CUDA_OBJS) build/cuda/test/faults/faulty_engine/real_gpu.o
 build/faulty_engine_simulated build/faulty_engine_real:

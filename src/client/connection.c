@@ -19,29 +19,37 @@
 /* Time enough for a supervisor that another backend launched to start listening. */
 #define BRIEF_TIMEOUT_MS 100
 #define RETRY_AFTER_MS 1000
+#define LOOK_FOR_SUCCESSOR_MS 500
 #define NO_DEADLINE INT64_MAX
 
 Connection connection = {.socket = -1};
 static int64 polls_until;
+static uint64 restarts_at_greeting;
 
 static bool fail(const char *detail) {
     strlcpy(connection.detail, detail, sizeof connection.detail);
     return false;
 }
 
-/* Waits until the socket, if open, is readable. Returns false once the deadline has passed. */
+/* An engine that is stuck in the GPU's driver cannot be killed, so it never hangs up. */
+static bool engine_was_given_up(void) {
+    return connection.channel &&
+           (connection.board->restarts != restarts_at_greeting || connection.board->abandoned);
+}
+
+/* Waits until the socket, if open, is readable. Returns false once waiting is of no use. */
 static bool wait_until(int64 deadline) {
     static uint32 wait_event;
     int64 timeout = deadline - clock_ms();
 
-    if (timeout < 0)
+    if (timeout < 0 || engine_was_given_up())
         return false;
     if (wait_event == 0)
         wait_event = named_wait_event("GpuaggEngine");
     WaitLatchOrSocket(MyLatch,
                       WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | WL_TIMEOUT |
                           (connection.socket >= 0 ? WL_SOCKET_READABLE : 0),
-                      connection.socket, Min(timeout, 60000), wait_event);
+                      connection.socket, Min(timeout, LOOK_FOR_SUCCESSOR_MS), wait_event);
     ResetLatch(MyLatch);
     CHECK_FOR_INTERRUPTS();
     return true;
@@ -139,6 +147,7 @@ static bool receive_greeting(int64 deadline) {
         return fail("the engine has lost its supervisor");
     connection.engine_pid = greeting.engine_pid;
     connection.has_no_device = false;
+    restarts_at_greeting = greeting.restarts;
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* The background worker that starts, watches and reaps the engine. */
+/* The background worker that keeps an engine running, and schedules the cache's workers. */
 #pragma once
 
 #include "postmaster/bgworker.h"

@@ -117,6 +117,10 @@ const CudaDevice *engine_device(const char **reason) {
     return **reason ? NULL : &device;
 }
 
+void device_note_progress(void) {
+    board->heartbeat++;
+}
+
 void device_abandon(const char *error) {
     warnx("the GPU failed: %s", error);
     _exit(EXIT_DEVICE_FAILED);

@@ -152,6 +152,8 @@ static void run(Session *session, const Request *request, Reply *reply) {
     require(session, job_is_sound(&request->run.job, columns, count));
     job_run(&session->scratch.workspace, &request->run.job, columns, count, &session->result);
     start_result(session, reply);
+    if (request->place == PLACE_DEVICE)
+        device_note_progress();
 }
 
 static void pass_message(Session *session, const Request *request, Reply *reply) {
@@ -169,6 +171,8 @@ static void pass_message(Session *session, const Request *request, Reply *reply)
     Part answer = (request->kind == REQUEST_CACHE ? cache_handle : stages_run)(session, message);
     session->result = (JobResult){.parts[PART_VALUES] = answer};
     start_result(session, reply);
+    if (request->place == PLACE_DEVICE && message.size > 0)
+        device_note_progress();
 }
 
 void session_handle(Session *session, const Request *request, Reply *reply) {

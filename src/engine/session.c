@@ -14,7 +14,7 @@
 static atomic_int idle_sessions, session_count;
 
 static bool greet(const Session *session, int socket) {
-    Greeting greeting = {build_id, STATUS_DONE, getpid(), getppid()};
+    Greeting greeting = {build_id, STATUS_DONE, getpid(), getppid(), board->restarts};
     int descriptors[] = {ENGINE_BOARD_FD, session->channel_fd};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptors)] = {0};
     struct msghdr message = {.msg_iov = &(struct iovec){&greeting, sizeof greeting},

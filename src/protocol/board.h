@@ -71,7 +71,7 @@ typedef enum Tally {
 typedef struct Board {
     _Atomic uint64_t build_id;            /* the supervisor's; first in every build */
     _Atomic int64_t budgets[PLACE_COUNT]; /* in bytes, or AUTOMATIC_BUDGET */
-    _Atomic uint64_t heartbeat;           /* the engine keeps raising it */
+    _Atomic uint64_t heartbeat;           /* the engine raises it while it and its GPU answer */
     _Atomic uint64_t restarts;
     _Atomic bool abandoned; /* its supervisor has gone */
     _Atomic uint64_t stats[STATS_ROWS][TALLY_COUNT];

@@ -48,6 +48,7 @@ typedef struct Greeting {
     uint64_t build_id; /* first in every build */
     Status status;
     int32_t engine_pid, supervisor_pid;
+    uint64_t restarts; /* the board's, which rises when this engine is replaced */
     char detail[DETAIL_SIZE];
 } Greeting;
 

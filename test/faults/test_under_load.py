@@ -19,12 +19,13 @@ from checkout import build
 from cluster import Cluster, pg_config
 from faults.drill import Drill
 from faults.mixed_load import assert_no_memory_is_held, create_tables, mixed_load
-from processes import is_running, process_status
-from support import MB, assert_never_crashed, engine, scalar, wait_until
+from processes import is_running, parent_of, process_status
+from support import MB, StartCluster, assert_never_crashed, engine, scalar, wait_until
 from tables import accounts
 from tables.server import ALWAYS, set_budget
 
 CLIENTS = 5
+PATIENCE_SECONDS = 10  # The supervisor's, with a silent engine.
 SETTINGS = {
     "shared_preload_libraries": "gpuagg",
     "gpuagg.background_interval": 200,
@@ -33,6 +34,12 @@ SETTINGS = {
     "max_connections": 150,
     "statement_timeout": "60s",
 }
+
+
+@pytest.fixture
+def long_run(request: pytest.FixtureRequest) -> None:
+    if not request.config.getoption("long"):
+        pytest.skip("takes over 10 s; give --long")
 
 
 @pytest.fixture(scope="module")
@@ -165,13 +172,31 @@ def test_errors_that_end_the_engine(faulty: Drill) -> None:
     assert faulty.cluster.log().count("the GPU failed:") >= 3
 
 
-def test_hung_kernel(request: pytest.FixtureRequest) -> None:
-    if not request.config.getoption("long"):
-        pytest.skip("takes 10 s; give --long")
-    faulty = request.getfixturevalue("faulty")
+@pytest.mark.usefixtures("long_run")
+def test_hung_kernel(faulty: Drill) -> None:
     faulty.switch("hung_kernel").touch()
     wait_until(lambda: "does not respond" in faulty.cluster.log(), "the supervisor steps in")
     faulty.assert_runs_on("gpu")
+
+
+def test_engine_that_is_stuck_in_the_driver(faulty: Drill) -> None:
+    """Killing it has no effect, yet its clients go on, and so does a new engine."""
+    pid = faulty.engine_pid()
+    with faulty.fault("stuck_driver"):
+        faulty.switch("gets_stuck").touch()
+        wait_until(lambda: "does not respond" in faulty.cluster.log(), "the supervisor steps in")
+        faulty.assert_runs_on("gpu")
+        assert faulty.engine_pid() != pid
+    wait_until(lambda: not process_status(pid), "it is reaped after all")
+
+
+@pytest.mark.usefixtures("long_run")
+def test_busy_gpu_is_not_hung(faulty: Drill) -> None:
+    """The engine's probe waits behind the kernels of all connections."""
+    pid = faulty.engine_pid()
+    with faulty.fault("long_queue"):
+        faulty.load.run_for(PATIENCE_SECONDS + 2)
+    assert faulty.engine_pid() == pid
 
 
 @pytest.mark.parametrize("fault", ["kernel_errors", "driver_crashes"])
@@ -181,6 +206,25 @@ def test_gpu_that_keeps_failing_gets_a_rest(faulty: Drill, fault: str) -> None:
             faulty.end_engine()
         faulty.wait_for_reason("the GPU keeps failing")
     faulty.assert_runs_on("gpu")
+
+
+@pytest.mark.usefixtures("long_run")
+def test_paused_machine_keeps_its_engine(
+    start_cluster: StartCluster, faulty_library_path: str
+) -> None:
+    """The clock has run on, and the supervisor is the first to wake."""
+    cluster = start_cluster({"dynamic_library_path": faulty_library_path})
+    with cluster.connect() as conn:
+        supervisor = parent_of(pid := engine(conn).pid)
+        (faults := cluster.data_dir / "faults").mkdir()
+        (faults / "long_queue").touch()
+        time.sleep(1.5)  # So that it has seen the last heartbeat.
+        os.kill(supervisor, signal.SIGSTOP)
+        time.sleep(PATIENCE_SECONDS)
+        os.kill(supervisor, signal.SIGCONT)
+        time.sleep(0.5)
+        (faults / "long_queue").unlink()
+        assert engine(conn).pid == pid
 
 
 def test_long_stage_runs_in_batches(faulty: Drill) -> None:

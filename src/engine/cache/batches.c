@@ -25,7 +25,7 @@ static Source batch_of(const Source *source, uint32_t first, size_t step) {
     return batch;
 }
 
-/* `spilled` is NULL, or the source's segments. */
+/* `spilled` is the source's segments on the CPU, and NULL on the GPU. */
 static void run_batches(Workspace *workspace, const Program *program, const Source *source,
                         size_t step, Segment *const *spilled) {
     SinkStatus status = {0};
@@ -35,6 +35,8 @@ static void run_batches(Workspace *workspace, const Program *program, const Sour
 
         workspace->primitives->run_program(workspace, program, &batch);
         workspace->primitives->copy(workspace, &status, program->status, sizeof status);
+        if (!spilled)
+            device_note_progress();
         for (uint32_t index = 0; spilled && index < batch.segment_count; index++)
             store_page_out(spilled[first + index]->buffer);
         first += batch.segment_count;

@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 /* A prime, so that the failures come at all places of a query in turn. */
@@ -17,6 +19,7 @@
     Result __wrap_##name parameters
 
 static const Primitives *real;
+static atomic_bool is_stuck;
 static bool computes_wrongly; /* from the start: nothing could notice it later */
 
 static int on_file(int (*action)(const char *), const char *name) {
@@ -43,6 +46,31 @@ static bool strikes_often(const char *name) {
     return fault_is_on(name) && ++calls % CALLS_PER_FAILURE == 0;
 }
 
+static void wait_while_on(const char *name) {
+    while (fault_is_on(name))
+        usleep(10000);
+}
+
+/* A process that sleeps in a driver outlasts SIGKILL: its sockets stay, and none can reap it. */
+static void become_unkillable(void) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    if (fork() != 0)
+        return;
+    ptrace(PTRACE_SEIZE, getppid(), NULL, NULL);
+    wait_while_on("stuck_driver");
+    _exit(EXIT_SUCCESS);
+}
+
+WRAP(const char *, cuda_probe, (void)) {
+    wait_while_on("long_queue");
+    if (strikes_once("gets_stuck")) {
+        become_unkillable();
+        is_stuck = true;
+        wait_while_on("stuck_driver");
+    }
+    return __real_cuda_probe();
+}
+
 WRAP(int, posix_memalign, (void **memory, size_t alignment, size_t size)) {
     return strikes_often("host_allocations") ? ENOMEM
                                              : __real_posix_memalign(memory, alignment, size);
@@ -57,6 +85,8 @@ WRAP(void *, cuda_allocate, (CudaStream * stream, size_t size)) {
         break_context();
     if (strikes_once("hung_kernel"))
         hang_device();
+    if (is_stuck)
+        wait_while_on("stuck_driver");
     return strikes_often("device_allocations") ? NULL : __real_cuda_allocate(stream, size);
 }
 
