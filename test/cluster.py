@@ -57,8 +57,9 @@ class Cluster:
     """A new cluster in a temporary directory.
 
     Given a running primary, it is a streaming standby of that, with its settings. Given another
-    installation's pg_config, it runs those binaries. As a context manager it starts on entry, and
-    on exit it stops and deletes its files.
+    installation's pg_config, it runs those binaries. Given a template, a cluster that is stopped,
+    it starts as a copy of that, which is far faster than initdb. As a context manager it starts on
+    entry, and on exit it stops and deletes its files.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Cluster:
         settings: Settings | None = None,
         primary: Cluster | None = None,
         installation: str = PG_CONFIG,
+        template: Cluster | None = None,
     ) -> None:
         self.installation = installation
         self.bin_dir = Path(pg_config("--bindir", installation))
@@ -75,10 +77,12 @@ class Cluster:
         try:
             if os.geteuid() == 0:
                 shutil.chown(self.directory, _SERVER_USER, _SERVER_GROUP)
-            if primary is None:
-                self._initialize()
+            if primary is not None:
+                self._back_up(primary)
+            elif template is not None:
+                self._run(["cp", "--archive", str(template.data_dir), str(self.data_dir)])
             else:
-                self._copy(primary)
+                self._initialize()
             self.configure(
                 {
                     "listen_addresses": "",
@@ -192,7 +196,7 @@ class Cluster:
             "--no-sync",
         )
 
-    def _copy(self, primary: Cluster) -> None:
+    def _back_up(self, primary: Cluster) -> None:
         self.run_as_server(
             "pg_basebackup",
             f"--pgdata={self.data_dir}",

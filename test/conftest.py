@@ -22,15 +22,23 @@ def _create_extension(cluster: Cluster) -> None:
         conn.execute("CREATE EXTENSION gpuagg")
 
 
+@pytest.fixture(scope="session")
+def template() -> Iterator[Cluster]:
+    """A cluster as initdb left it."""
+    cluster = Cluster()
+    yield cluster
+    cluster.destroy()
+
+
 @pytest.fixture
-def start_cluster() -> Iterator[StartCluster]:
+def start_cluster(template: Cluster) -> Iterator[StartCluster]:
     """A function that starts a cluster with the given settings."""
     with ExitStack() as stack:
 
         def start(settings: Settings | None = None) -> Cluster:
             # The timeout turns a hang into a failure.
             cluster = stack.enter_context(
-                Cluster({"statement_timeout": "120s", **(settings or {})})
+                Cluster({"statement_timeout": "120s", **(settings or {})}, template=template)
             )
             # pytest shows this only for a test that fails.
             stack.callback(lambda: print(cluster.log()))
@@ -52,8 +60,8 @@ def conn(cluster: Cluster) -> Iterator[Connection]:
 
 
 @pytest.fixture(scope="session")
-def has_gpu() -> bool:
-    with Cluster() as cluster:
+def has_gpu(template: Cluster) -> bool:
+    with Cluster(template=template) as cluster:
         _create_extension(cluster)
         with cluster.connect() as conn:
             return engine(conn).device is not None
