@@ -15,8 +15,8 @@ def test_schedule_lists_every_file() -> None:
     assert scheduled == {path.stem for path in ROOT.glob("expected/*.out")}
 
 
-def test_installcheck(engine_setting: str, tmp_path: Path) -> None:
-    with Cluster() as cluster:
+def test_installcheck(engine_setting: str, template: Cluster, tmp_path: Path) -> None:
+    with Cluster(template=template) as cluster:
         done = subprocess.run(
             [
                 "make",
