@@ -70,6 +70,8 @@ def indented(rows: Rows) -> str:
 def main() -> None:
     with Cluster(SETTINGS) as cluster, Session(cluster) as session:
         print(f"\n{hardware(cluster, start_engine(cluster))}\n")
+        if reason := session.value("SELECT reason FROM gpuagg_engine"):
+            print(f"The CPU engine runs: {reason}.\n")
         examples = Path(__file__).with_suffix(".sql")
         print(cluster.run("psql", "-X", "--echo-queries", "-vON_ERROR_STOP=1", f"-f{examples}"))
 
