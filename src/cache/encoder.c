@@ -3,6 +3,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "miscadmin.h"
 #include "utils/rel.h"
 
 #include "src/compat.h"
@@ -164,6 +165,7 @@ void encoder_write(Encoder *encoder, StringInfo message) {
         ScanColumn column = encoder->columns[index];
         Values *values = encoder->fields[abs(column) - 1].values;
 
+        CHECK_FOR_INTERRUPTS();
         if (column > 0)
             values_write(values, message);
         else

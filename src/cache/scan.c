@@ -4,7 +4,6 @@
 #include "optimizer/cost.h"
 #include "pgstat.h"
 #include "storage/predicate.h"
-#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -129,23 +128,19 @@ Status table_scan_find_codes(const TableScan *scan, int column, const Part *entr
     return STATUS_DONE;
 }
 
-static Datum entry_value(const char *data, size_t size, int16 length, bool is_by_value) {
+static Datum entry_value(Arena *arena, const char *data, size_t size, int16 length,
+                         bool is_by_value) {
     if (is_by_value) {
         Datum word = 0;
         memcpy(&word, data, Min(size, sizeof word));
         return fetch_att(&word, true, length);
     }
-    if (length > 0)
-        return datumCopy(PointerGetDatum(data), false, length);
-
-    struct varlena *value = palloc(VARHDRSZ + size);
-    SET_VARSIZE(value, VARHDRSZ + size);
-    memcpy(VARDATA(value), data, size);
-    return PointerGetDatum(value);
+    return length > 0 ? arena_datum(arena, PointerGetDatum(data), false, length)
+                      : PointerGetDatum(arena_varlena(arena, data, size));
 }
 
 Status table_scan_fetch_values(const TableScan *scan, int column, Oid type, const uint32 *codes,
-                               size_t count, Datum *values) {
+                               size_t count, Arena *arena, Datum *values) {
     bool is_by_value;
     int16 length;
 
@@ -166,8 +161,9 @@ Status table_scan_fetch_values(const TableScan *scan, int column, Oid type, cons
         uint32 *offsets = ANSWER_TAKE(&answer, uint32, batch + 1);
         const char *bytes = ANSWER_TAKE(&answer, char, offsets[batch]);
         for (size_t index = 0; index < batch; index++)
-            values[done + index] = entry_value(
-                bytes + offsets[index], offsets[index + 1] - offsets[index], length, is_by_value);
+            values[done + index] =
+                entry_value(arena, bytes + offsets[index], offsets[index + 1] - offsets[index],
+                            length, is_by_value);
         pfree(offsets);
     }
     return STATUS_DONE;

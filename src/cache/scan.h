@@ -9,6 +9,7 @@
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
+#include "src/arena.h"
 #include "src/client/connection.h"
 #include "src/protocol/column_facts.h"
 
@@ -54,7 +55,7 @@ void table_scan_close(TableScan *scan);
 Status table_scan_find_codes(const TableScan *scan, int column, const Part *entries, int count,
                              uint32 *codes);
 Status table_scan_fetch_values(const TableScan *scan, int column, Oid type, const uint32 *codes,
-                               size_t count, Datum *values);
+                               size_t count, Arena *arena, Datum *values);
 
 /* For the planner: cheap, perhaps a second old, and never waiting for the engine to start. */
 typedef struct Coverage {

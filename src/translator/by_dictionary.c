@@ -10,7 +10,6 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -101,7 +100,8 @@ void evaluate_on_values(Translator *translator, Expr *expr, const uint32 *codes,
         row->tts_values[column] = values[index];
         row->tts_isnull[column] = codes[index] == NO_CODE;
         Datum result = ExecEvalExprSwitchContext(state, context, &is_null);
-        values[index] = is_null ? (Datum)0 : datumCopy(result, by_value, length);
+        values[index] =
+            is_null ? (Datum)0 : arena_datum(&translator->arena, result, by_value, length);
         if (nulls)
             nulls[index] = is_null;
         ResetExprContext(context);

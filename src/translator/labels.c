@@ -72,9 +72,8 @@ uint32 label_of(Translator *translator, Datum value, Oid type) {
     Labels *labels = translator->labels;
     Label *label = label_index_insert(labels->index, entry, &is_known);
     if (!is_known) {
-        struct varlena *copy = palloc(VARHDRSZ + entry.size);
-        SET_VARSIZE(copy, VARHDRSZ + entry.size);
-        label->entry.data = memcpy(VARDATA(copy), entry.data, entry.size);
+        struct varlena *copy = arena_varlena(&translator->arena, entry.data, entry.size);
+        label->entry.data = VARDATA(copy);
         label->number = list_length(labels->entries);
         labels->entries = lappend(labels->entries, copy);
     }
@@ -135,7 +134,7 @@ Datum *decode_codes(Translator *translator, const Value *value, const uint32 *co
     if (stored_count > 0)
         require_done(translator,
                      table_scan_fetch_values(translator->scan, value->dictionary, value->type,
-                                             stored, stored_count, values));
+                                             stored, stored_count, &translator->arena, values));
     /* Backwards, so that the fetched values can move up in place. */
     for (size_t index = count; index-- > 0;)
         values[index] = codes[index] < size ? values[--stored_count]

@@ -66,6 +66,7 @@ typedef struct Translator {
     List *known_exprs, *known_values; /* that need no translating, such as aggregates */
     int node_count, depth;
     int64 candidate_count; /* in the lists of IN and ANY */
+    Arena arena;           /* for the values of dictionaries and labels */
     Labels *labels;
     Bitmapset *evaluated_columns, *tested_columns; /* as in OffloadNeeds */
     bool may_raise;                                /* likewise */
