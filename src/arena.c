@@ -4,12 +4,12 @@
 
 #include "utils/datum.h"
 
+#include "src/huge_pages.h"
 #include "src/arena.h"
 #include "src/compat.h"
 
 #define FIRST_SLAB_SIZE ((size_t)1024)
 #define MAX_SLAB_SIZE ((size_t)32 << 20)
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 /* A larger value would waste much of a slab. */
 #define MAX_PACKED_SIZE FIRST_SLAB_SIZE
 

@@ -1,6 +1,7 @@
 /* What happens when a backend loads the library. */
 #include "postgres.h"
 
+#include "src/cache/hooks.h"
 #include "src/compat.h"
 #include "src/planner/planner.h"
 #include "src/settings.h"

@@ -1,25 +1,21 @@
 /*
- * A row of the list holds one gpuagg_choice: a table's OID and an attribute's number, so that it
- * survives renaming. Its text is made of names, so that it also survives a dump. The list is read
- * and written without SQL, so neither privileges nor the search path matter. A partitioned table's
- * rows stand for whichever partitions it has at the time.
+ * A row of the list holds one gpuagg_choice. The list is read and written without SQL, so neither
+ * privileges nor the search path matter. A partitioned table's rows stand for whichever partitions
+ * it has at the time.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "access/xact.h"
-#include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_inherits.h"
 #include "storage/lmgr.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/varlena.h"
 
 #include "src/compat.h"
 #include "src/cache/choices.h"
@@ -30,66 +26,10 @@
 /* A restore, or CREATE EXTENSION, changes the list without a word to other backends. */
 #define KEEP_LIST_MS 1000
 
-typedef struct Choice {
-    Oid relation;
-    int32 attribute;
-} Choice;
-
 static Choice *choices;
 static int choice_count, choice_capacity;
 static Oid list_oid;
 static int64 expires_at;
-
-static Datum choice_datum(Oid relation, int attribute) {
-    return UInt64GetDatum((uint64)relation << 32 | (uint32)attribute);
-}
-
-static Choice datum_choice(Datum value) {
-    return (Choice){(Oid)(DatumGetUInt64(value) >> 32),
-                    (int32)(DatumGetUInt64(value) & PG_INT16_MAX)};
-}
-
-/* What no longer exists becomes a choice of nothing, so that a partial restore goes through. */
-SQL_FUNCTION(gpuagg_choice_in) {
-    List *names;
-
-    if (!SplitIdentifierString(pstrdup(PG_GETARG_CSTRING(0)), '.', &names) ||
-        list_length(names) == 1 || list_length(names) > 3)
-        ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-                errmsg("invalid input syntax for type gpuagg_choice: \"%s\"", PG_GETARG_CSTRING(0)),
-                errhint("Write schema.table or schema.table.column."));
-
-    Oid schema = names ? LookupExplicitNamespace(linitial(names), true) : InvalidOid;
-    Oid relation = OidIsValid(schema) ? get_relname_relid(lsecond(names), schema) : InvalidOid;
-    if (list_length(names) < 3)
-        return choice_datum(relation, ALL_ATTRIBUTES);
-    AttrNumber attribute = get_attnum(relation, lthird(names));
-    return attribute > 0 ? choice_datum(relation, attribute) : choice_datum(InvalidOid, 0);
-}
-
-SQL_FUNCTION(gpuagg_choice_out) {
-    Choice choice = datum_choice(PG_GETARG_DATUM(0));
-    const char *table = get_rel_name(choice.relation);
-
-    if (!table)
-        PG_RETURN_CSTRING(pstrdup(""));
-    table =
-        quote_qualified_identifier(get_namespace_name(get_rel_namespace(choice.relation)), table);
-    if (choice.attribute == ALL_ATTRIBUTES)
-        PG_RETURN_CSTRING(table);
-    const char *column = get_attname(choice.relation, (AttrNumber)choice.attribute, true);
-    PG_RETURN_CSTRING(column ? psprintf("%s.%s", table, quote_identifier(column)) : pstrdup(""));
-}
-
-/* The binary form is the text, since the numbers mean nothing on another server. */
-SQL_FUNCTION(gpuagg_choice_recv) {
-    Datum names = DirectFunctionCall1(cstring_recv, PG_GETARG_DATUM(0));
-    return DirectFunctionCall1(gpuagg_choice_in, names);
-}
-
-SQL_FUNCTION(gpuagg_choice_send) {
-    return DirectFunctionCall1(cstring_send, gpuagg_choice_out(fcinfo));
-}
 
 static Oid extension_schema(void) {
     Relation catalog = table_open(ExtensionRelationId, AccessShareLock);

@@ -5,8 +5,7 @@
 #include "nodes/pg_list.h"
 #include "utils/relcache.h"
 
-/* Among the chosen attributes, it stands for each that the cache can hold, now or later. */
-#define ALL_ATTRIBUTES 0
+#include "src/cache/choice_type.h"
 
 void choices_init(void);
 

@@ -1,5 +1,4 @@
-/* It deforms a page one attribute at a time, so that each loop is short and has one kind of work.
- */
+/* It deforms a page one attribute at a time, so that each loop has one kind of work. */
 #include "postgres.h"
 
 #include "access/htup_details.h"

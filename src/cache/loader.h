@@ -16,8 +16,7 @@ typedef struct Load {
     BlockNumber tail_count; /* of blocks after the last that is all-visible */
 } Load;
 
-/* Needs an active snapshot and the table's cache lock. STATUS_OUT_OF_MEMORY leaves it part loaded.
- */
+/* Needs an active snapshot and the table's cache lock. It may run out of memory half-way. */
 Status load_table(Load *load);
 
 /*

@@ -228,9 +228,7 @@ void maintenance_run(const WorkOrder *order) {
     if (order->table_count == 0) {
         tables = chosen_tables();
         cached = list_cached_tables(PATIENCE_FULL);
-        foreach (cell, cached)
-            tables =
-                list_append_unique_oid(tables, ((CachedTable *)lfirst(cell))->report->key.relation);
+        tables = add_cached_oids(tables, cached);
         if (tables)
             schedule_this_database();
         else

@@ -74,6 +74,14 @@ List *list_cached_tables(Patience patience) {
     return tables;
 }
 
+List *add_cached_oids(List *oids, List *tables) {
+    ListCell *cell;
+
+    foreach (cell, tables)
+        oids = list_append_unique_oid(oids, ((CachedTable *)lfirst(cell))->report->key.relation);
+    return oids;
+}
+
 const CachedTable *find_cached_table(List *tables, Oid relation) {
     ListCell *cell;
 

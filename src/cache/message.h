@@ -30,4 +30,6 @@ typedef struct CachedTable {
 
 /* What the engine holds of this database, as CachedTable; nothing if it does not answer. */
 struct List *list_cached_tables(Patience patience);
+/* Adds their OIDs to a list, unless it has them. */
+struct List *add_cached_oids(struct List *oids, struct List *tables);
 const CachedTable *find_cached_table(struct List *tables, Oid relation);

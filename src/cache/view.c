@@ -113,9 +113,7 @@ SQL_FUNCTION(gpuagg_cache) {
     choices_forget();
     List *tables = chosen_tables();
     List *cached = tables || engine_is_running() ? list_cached_tables(PATIENCE_NORMAL) : NIL;
-    foreach (cell, cached)
-        tables =
-            list_append_unique_oid(tables, ((CachedTable *)lfirst(cell))->report->key.relation);
+    tables = add_cached_oids(tables, cached);
     foreach (cell, tables) {
         Oid oid = lfirst_oid(cell);
         char kind = get_rel_relkind(oid);

@@ -1,15 +1,17 @@
 #include "src/engine/heap.h"
 
+#include <err.h>
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "kernels/portable.h"
+#include "src/huge_pages.h"
 
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 #define LOOKS_PER_BUDGET 16
 
 static const char *heap_start;
@@ -58,4 +60,13 @@ void *heap_allocate(size_t size, size_t budget) {
         madvise(data, size, MADV_HUGEPAGE);
     give_back_holes(size, budget);
     return data;
+}
+
+void *resize_zeroed(void *memory, size_t old_size, size_t size) {
+    char *resized = realloc(memory, GREATER(size, 1));
+
+    if (!resized)
+        errx(EXIT_FAILURE, "out of memory");
+    memset(resized + old_size, 0, size - old_size);
+    return resized;
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "src/engine/cache/eviction.h"
-#include "src/engine/heap.h"
+#include "src/engine/session.h"
 
 #define TIDY_INTERVAL_US 200000
 

@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 
 #include "kernels/portable.h"
+#include "src/huge_pages.h"
 
 #define PAGE_SIZE 4096
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 /* Enough to stay ahead of TOAST in a virtual machine, where faults are slowest. */
 #define MAX_THREADS 8
 

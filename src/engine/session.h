@@ -17,8 +17,11 @@ typedef struct Session {
     JobResult result;
     PartCursor sent;
 
-    struct SessionScans *scans; /* see scan.h */
+    struct JobHoldings *holdings; /* of the cache */
 } Session;
+
+/* Serves backends on the inherited socket, in threads of its own. */
+void sessions_start(void);
 
 /* Fails through the session's scratch. */
 void session_handle(Session *session, const Request *request, Reply *reply);

@@ -1,6 +1,5 @@
 #include "src/engine/store.h"
 
-#include <err.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <search.h>
@@ -9,7 +8,6 @@
 #include <unistd.h>
 
 #include "src/clock.h"
-#include "src/engine/heap.h"
 #include "src/engine/spill.h"
 
 /* Freed memory is kept this many calls of store_tidy, because fresh pages are slow. */
@@ -265,15 +263,6 @@ size_t store_limit_to_keep(Place place) {
 
 size_t store_room_to_keep(Place place, bool may_evict) {
     return room_within(place, EIGHTHS_TO_KEEP, may_evict);
-}
-
-void *resize_zeroed(void *memory, size_t old_size, size_t size) {
-    char *resized = realloc(memory, GREATER(size, 1));
-
-    if (!resized)
-        errx(EXIT_FAILURE, "out of memory");
-    memset(resized + old_size, 0, size - old_size);
-    return resized;
 }
 
 void store_set_automatic_budget(Place place, size_t bytes) {

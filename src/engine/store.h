@@ -10,7 +10,12 @@
 
 #include <sys/queue.h>
 
-#include "src/engine/engine.h"
+#include "src/engine/device.h"
+#include "src/engine/heap.h"
+#include "src/protocol/requests.h"
+
+/* The supervisor's, which has the budgets. */
+extern Board *board;
 
 typedef struct Buffer {
     StoreKey key;
@@ -61,21 +66,16 @@ void store_release(Buffer *buffer, CudaStream *stream);
 /* Called without the store's lock. Times are those of clock_ms. */
 typedef struct Reclaimer {
     size_t (*evictable_bytes)(Place place);
-    /* Frees up to about `bytes` of what was last used before then. Returns whether anything went.
-     */
+    /* Frees up to about `bytes` of what was last used before then. Returns whether any went. */
     bool (*evict)(Place place, int64_t used_before, size_t bytes);
 } Reclaimer;
 
 /* Before any other thread starts. */
 void store_set_reclaimer(const Reclaimer *reclaimer);
 
-/* What data that stays may take in all, so that queries have room to work; and what is left of it.
- */
+/* The limit on data that stays, which leaves queries room to work; and what is left of it. */
 size_t store_limit_to_keep(Place place);
 size_t store_room_to_keep(Place place, bool may_evict);
-
-/* For bookkeeping, outside the budgets. The engine ends if even that cannot be had. */
-void *resize_zeroed(void *memory, size_t old_size, size_t size);
 
 void store_set_automatic_budget(Place place, size_t bytes);
 void store_report(EngineReport *report);

@@ -71,8 +71,7 @@ static bool fetch_next(GpuScanState *state) {
     if (base->fell_back)
         return scan_next(state);
 
-    /* `next_row` counts the current row from 1; 0 is before the first, and one more is past the
-     * end. */
+    /* `next_row` is the current row, from 1. It also takes one step past either end. */
     const GroupRows *found = &base->result.rows;
     do {
         if (ScanDirectionIsBackward(base->node.ss.ps.state->es_direction))

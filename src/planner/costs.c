@@ -8,6 +8,7 @@
 #include "optimizer/paths.h"
 #include "utils/rel.h"
 
+#include "src/cache/coverage.h"
 #include "src/planner/planner.h"
 #include "src/settings.h"
 

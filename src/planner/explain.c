@@ -6,6 +6,7 @@
 #include "tcop/tcopprot.h"
 #include "utils/rel.h"
 
+#include "src/cache/coverage.h"
 #include "src/compat.h"
 #include "src/planner/planner.h"
 #include "src/settings.h"

@@ -15,12 +15,9 @@ typedef struct ColumnFacts {
     bool has_nulls;
     /* Some value has no encoding: a numeric that is not finite, or passes 64 bits at `scale`. */
     bool is_unfit;
-    uint8_t
-        scale; /* of a numeric: the greatest of any chunk, to which `min` and `max` are scaled */
+    uint8_t scale; /* of a numeric, and of its `min` and `max`: the greatest of any chunk */
     uint8_t alphabet;
     /* Each finite float is a multiple of 2^lowest_bit, and less than 2^highest_bit in magnitude. */
     int16_t lowest_bit, highest_bit;
-    /* A dictionary only grows, and its id is never used again, not even by another engine. */
-    uint64_t dictionary_id;
     uint32_t dictionary_size;
 } ColumnFacts;

@@ -161,7 +161,6 @@ static inline bool scan_is_load(const Scan *scan) {
 }
 
 /* tables.c, all under `cache_lock` */
-uint64_t cache_new_id(void);
 Table *table_find(uint32_t database, uint32_t relation);
 Table *table_create(TableKey key);
 void table_forget_version(Table *table);
@@ -202,7 +201,7 @@ void pages_on_device(Session *session, TableColumn *column, uint32_t code_count,
 const void *job_upload(Session *session, const void *data, size_t size);
 
 /* scans.c. What a job holds lasts until it ends, also if it fails. */
-typedef struct SessionScans {
+typedef struct JobHoldings {
     Scan *scan;
     Segment *segment;                    /* unfinished: its chunks hold no columns yet */
     _Alignas(8) char small_answer[8192]; /* so that the cache answers even with its budget spent */
@@ -215,6 +214,9 @@ JobHoldings *job_holdings(Session *session);
 void job_hold_buffer(Session *session, Buffer *buffer); /* takes the caller's hold */
 void *job_host_memory(Session *session, size_t size);
 void *job_answer(Session *session, size_t size); /* once a job, or replacing the last */
+/* The first `count` pages, in host memory. `buffers` gets the buffer of each. */
+DictionaryPage *job_read_pages(Session *session, Dictionary *dictionary, uint32_t count,
+                               Buffer ***buffers);
 _Noreturn void job_fail_for_memory(Session *session);
 Scan *scan_create(Session *session, const OpenMessage *open); /* held by the job */
 void scan_keep_open(Session *session, Scan *scan);

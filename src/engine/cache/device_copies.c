@@ -211,13 +211,11 @@ void pages_on_device(Session *session, TableColumn *column, uint32_t code_count,
 /* The last page waits for its first use, since it is still growing. */
 static void upload_full_pages(Session *session, TableColumn *column) {
     uint32_t count = column->dictionary->size / DICTIONARY_PAGE_CODES;
+    Buffer **buffers;
 
     if (count == 0)
         return;
-    DictionaryPage *pages = job_host_memory(session, count * (sizeof *pages + sizeof(Buffer *)));
-    Buffer **buffers = (Buffer **)(pages + count);
-    dictionary_read_pages(column->dictionary, count, pages, buffers);
-    job_hold_buffer(session, buffers[count - 1]);
+    const DictionaryPage *pages = job_read_pages(session, column->dictionary, count, &buffers);
 
     pthread_mutex_lock(&column->upload_lock);
     Upload upload = begin_upload(session, false);

@@ -19,10 +19,9 @@ typedef struct GrowingPage {
     size_t byte_capacity;
 } GrowingPage;
 
-Dictionary *dictionary_create(uint64_t id) {
+Dictionary *dictionary_create(void) {
     Dictionary *dictionary = resize_zeroed(NULL, 0, sizeof *dictionary);
 
-    dictionary->id = id;
     if (getentropy(&dictionary->seed, sizeof dictionary->seed) != 0)
         err(EXIT_FAILURE, "could not get a random number");
     pthread_mutex_init(&dictionary->lock, NULL);

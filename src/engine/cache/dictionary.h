@@ -12,7 +12,7 @@
 #include "src/protocol/cache.h"
 
 typedef struct Dictionary {
-    uint64_t id, seed;
+    uint64_t seed;
     _Atomic uint32_t size;
     _Atomic size_t host_bytes;
 
@@ -30,7 +30,7 @@ typedef struct Forecast {
     double progress; /* above 0, and at most 1 */
 } Forecast;
 
-Dictionary *dictionary_create(uint64_t id);
+Dictionary *dictionary_create(void);
 void dictionary_destroy(Dictionary *dictionary);
 
 /* `hashes` is room for one per entry. Returns false if memory ran out. */

@@ -33,7 +33,6 @@ static ColumnFacts column_facts(const Scan *scan, const ScannedColumn *scanned) 
         merge_facts(&merged, scanned->views[CACHED_SOURCE]->merged);
     if (scan->versions[HEAP_SOURCE])
         merge_facts(&merged, scanned->views[HEAP_SOURCE]->merged);
-    merged.facts.dictionary_id = dictionary ? dictionary->id : 0;
     merged.facts.dictionary_size = dictionary ? dictionary->size : 0;
     return merged.facts;
 }

@@ -1,14 +1,15 @@
 /* The open scans, and what each job holds of the cache. */
 #include <stdlib.h>
 
+#include "src/clock.h"
 #include "src/engine/cache/cache.h"
 
 static LIST_HEAD(, Scan) open_scans;
 
 JobHoldings *job_holdings(Session *session) {
-    if (!session->scans)
-        session->scans = ALLOCATE_ZEROED(JobHoldings, 1);
-    return session->scans;
+    if (!session->holdings)
+        session->holdings = ALLOCATE_ZEROED(JobHoldings, 1);
+    return session->holdings;
 }
 
 void job_hold_buffer(Session *session, Buffer *buffer) {
@@ -37,6 +38,18 @@ void *job_answer(Session *session, size_t size) {
     return size <= sizeof held->small_answer ? held->small_answer : job_host_memory(session, size);
 }
 
+DictionaryPage *job_read_pages(Session *session, Dictionary *dictionary, uint32_t count,
+                               Buffer ***buffers) {
+    DictionaryPage *pages = job_host_memory(session, count * (sizeof *pages + sizeof(Buffer *)));
+
+    *buffers = (Buffer **)(pages + count);
+    if (count > 0) {
+        dictionary_read_pages(dictionary, count, pages, *buffers);
+        job_hold_buffer(session, (*buffers)[count - 1]);
+    }
+    return pages;
+}
+
 Scan *scan_create(Session *session, const OpenMessage *open) {
     Scan *scan = resize_zeroed(NULL, 0, sizeof(Scan) + open->column_count * sizeof(ScannedColumn));
 
@@ -47,9 +60,18 @@ Scan *scan_create(Session *session, const OpenMessage *open) {
     return job_holdings(session)->scan = scan;
 }
 
+/* An engine makes far fewer than one id a nanosecond, so the next one starts above them all. */
+static uint64_t new_scan_id(void) {
+    static uint64_t last;
+
+    if (last == 0)
+        last = (uint64_t)clock_ns();
+    return ++last;
+}
+
 void scan_keep_open(Session *session, Scan *scan) {
     WITH_CACHE_LOCK () {
-        scan->id = cache_new_id();
+        scan->id = new_scan_id();
         scan->owner = session;
         scan->references++;
         LIST_INSERT_HEAD(&open_scans, scan, link);
@@ -147,7 +169,7 @@ Dictionary *scan_column_dictionary(Session *session, const Scan *scan, uint32_t 
 }
 
 void cache_end_job(Session *session) {
-    JobHoldings *held = session->scans;
+    JobHoldings *held = session->holdings;
 
     if (!held)
         return;

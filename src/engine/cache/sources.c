@@ -52,15 +52,11 @@ const DictionaryPage *scan_dictionary(Session *session, Scan *scan, int column,
                                       uint32_t code_count) {
     Dictionary *dictionary = scan_column_dictionary(session, scan, (uint32_t)column);
     uint32_t count = (uint32_t)divide_up(code_count, DICTIONARY_PAGE_CODES);
+    Buffer **buffers;
 
     require(session, code_count <= dictionary->size);
-    DictionaryPage *pages = job_host_memory(session, count * (sizeof *pages + sizeof(Buffer *)));
-    Buffer **buffers = (Buffer **)(pages + count);
-    if (count == 0)
-        return pages;
-    dictionary_read_pages(dictionary, count, pages, buffers);
-    job_hold_buffer(session, buffers[count - 1]);
-    if (is_on_device(session)) {
+    DictionaryPage *pages = job_read_pages(session, dictionary, count, &buffers);
+    if (count > 0 && is_on_device(session)) {
         job_use_on_device(session, scan->columns[column].column);
         pages_on_device(session, scan->columns[column].column, code_count, pages, buffers);
     }

@@ -101,8 +101,7 @@ static Standing stamp_standing(const Scan *scan, Slot *slot) {
 #ifdef GPUAGG_TRUST_MAP_BITS /* wrong on purpose, to show that the stress test notices */
     return STANDING_CURRENT;
 #else
-    /* With a stamp from after the snapshot, its blocks were all-visible while the snapshot lived.
-     */
+    /* A later stamp means that its blocks were all-visible while the snapshot lived. */
     return slot->stamp > now.lsn ? STANDING_CURRENT : STANDING_STALE;
 #endif
 }

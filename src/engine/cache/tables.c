@@ -1,20 +1,10 @@
 /* The cached tables, their columns and their slots. */
 #include <stdlib.h>
 
-#include "src/clock.h"
 #include "src/engine/cache/cache.h"
 
 pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 TableList cached_tables;
-
-/* An engine makes far fewer than one id a nanosecond, so the next one starts above them all. */
-uint64_t cache_new_id(void) {
-    static uint64_t last;
-
-    if (last == 0)
-        last = (uint64_t)clock_ns();
-    return ++last;
-}
 
 Table *table_find(uint32_t database, uint32_t relation) {
     Table *table;
@@ -150,7 +140,7 @@ TableColumn *column_hold(Table *table, const ColumnKey *key) {
         column = ALLOCATE_ZEROED(TableColumn, 1);
         column->key = *key;
         column->table = table;
-        column->dictionary = key->has_dictionary ? dictionary_create(cache_new_id()) : NULL;
+        column->dictionary = key->has_dictionary ? dictionary_create() : NULL;
         pthread_mutex_init(&column->upload_lock, NULL);
         if (table) {
             table->references++;

@@ -1,10 +1,7 @@
-/* What all threads of the engine share. The engine is a plain program, without postgres.h. */
+/* The engine's one GPU: whether there is one, and whether it still works. */
 #pragma once
 
 #include "kernels/cuda/device.h"
-#include "src/protocol/requests.h"
-
-extern Board *board;
 
 /* The GPU, once it has passed a self-test; or NULL and why not. The first call takes a while. */
 const CudaDevice *engine_device(const char **reason);
@@ -17,6 +14,3 @@ void device_note_progress(void);
 
 /* Ends the process, since only a new one gets a new CUDA context. */
 _Noreturn void device_abandon(const char *error);
-
-/* Serves backends on the inherited socket, in threads of its own. */
-void sessions_start(void);
