@@ -23,7 +23,7 @@ BUILD_ID_OBJ = build/serial/build/build_id.o
 EXTENSION = gpuagg
 MODULE_big = gpuagg
 DATA = $(call sources,sql/gpuagg--*.sql)
-BACKEND_SOURCES = $(filter-out src/engine/%,$(call sources,src/*.c src/*/*.c))
+BACKEND_SOURCES = $(filter-out src/engine/%,$(call sources,src/*.c src/*/*.c src/*/*/*.c))
 BACKEND_OBJS = $(BACKEND_SOURCES:%.c=build/backend/%.o)
 OBJS = $(BACKEND_OBJS) $(SERIAL_KERNEL_OBJS) $(BUILD_ID_OBJ)
 PG_CPPFLAGS = -I$(srcdir_) '-DPGDLLEXPORT=__attribute__((visibility("default")))'

@@ -3,14 +3,17 @@
 
 #include "access/sysattr.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/appendinfo.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 
+#include "src/compat.h"
 #include "src/executor/nodes.h"
 #include "src/planner/planner.h"
 #include "src/settings.h"
-#include "src/translator/text.h"
+#include "src/translator/text/text.h"
 
 static Plan *make_plan(PlannerInfo *root, RelOptInfo *table, CustomPath *path, List *targets,
                        List *clauses, List *children) {
@@ -66,6 +69,17 @@ static const char *take_conditions(Proposal *proposal, List *conditions) {
     return reason;
 }
 
+/* The best rows of a partitioned table are among the best of each partition. */
+static Expr *in_terms_of_table(const Proposal *proposal, Expr *expr) {
+    RelOptInfo *table = proposal->table;
+
+    return IS_OTHER_REL(table)
+               ? (Expr *)translate_to_child(
+                     proposal->root, (Node *)expr, table,
+                     find_base_rel(proposal->root, bms_singleton_member(table->top_parent_relids)))
+               : expr;
+}
+
 static void take_sort_keys(Proposal *proposal) {
     Offload *offload = &proposal->offload;
     Offload trial = {offload->relation};
@@ -74,7 +88,8 @@ static void take_sort_keys(Proposal *proposal) {
     find_limited_order(proposal->root, offload);
     /* A key can be offloaded if it can be grouped by. */
     for (trial.is_grouped = true; count < list_length(offload->sort_keys); count++) {
-        Expr *key = ((SortKey *)list_nth(offload->sort_keys, count))->expr;
+        SortKey *sort_key = list_nth(offload->sort_keys, count);
+        Expr *key = sort_key->expr = in_terms_of_table(proposal, sort_key->expr);
         trial.keys = list_make1(key);
         if ((type_encoding(exprType((Node *)key)) == ENCODING_DICTIONARY &&
              !as_dictionary_column(key)) ||
@@ -110,8 +125,7 @@ const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *table, bool is_distin
     Expr *has_hits = crc_hit_condition(root, table);
     const char *reason =
         take_conditions(proposal, has_hits ? lappend(conditions, has_hits) : conditions);
-    if (!reason && root->limit_tuples > 0 && table->reloptkind == RELOPT_BASEREL &&
-        bms_membership(root->all_baserels) == BMS_SINGLETON)
+    if (!reason && root->limit_tuples > 0 && bms_membership(root->all_baserels) == BMS_SINGLETON)
         take_sort_keys(proposal);
     if (!offload->conditions && !offload->sort_keys)
         return reason ? reason : "the query has no condition or aggregate on the table";

@@ -10,8 +10,8 @@
 #include "nodes/nodeFuncs.h"
 
 #include "src/translator/best_rows.h"
-#include "src/translator/scalars.h"
-#include "src/translator/text.h"
+#include "src/translator/scalars/scalars.h"
+#include "src/translator/text/text.h"
 
 #define SCORE_BITS 62
 #define MIN_BUCKETS 1024

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/client/stats.h"
-#include "src/translator/aggregates.h"
+#include "src/translator/groups/aggregates.h"
 #include "src/translator/best_rows.h"
 
 typedef struct Offload {
@@ -52,12 +52,12 @@ typedef struct OffloadResult {
 bool offload_run(const Offload *offload, Relation relation, ExprContext *context,
                  OffloadResult *result, OffloadReport *report);
 
-/* grouped_query.c */
+/* groups/grouped_query.c */
 
 void run_grouped(Translator *translator, const Offload *offload, OffloadResult *result);
 Datum output_datum(const OffloadResult *result, int column, uint64 group, bool *is_null);
 
-/* having.c */
+/* groups/having.c */
 
 void drop_unwanted_groups(Translator *translator, const Offload *offload, const Grouping *grouping,
                           const Output *outputs);

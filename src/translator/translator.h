@@ -13,7 +13,7 @@
 #include "nodes/execnodes.h"
 
 #include "src/cache/scan.h"
-#include "src/translator/term.h"
+#include "src/translator/terms/term.h"
 
 /* An SQL value. */
 typedef struct Value {
@@ -82,7 +82,7 @@ typedef struct Translator {
 _Noreturn void decline(Translator *translator, const char *format, ...) pg_attribute_printf(2, 3);
 void require_done(Translator *translator, Status status);
 
-/* expression.c */
+/* scalars/expression.c */
 
 Value translate_expr(Translator *translator, Expr *expr);
 /* For the guarded rows where the condition holds. */
@@ -98,14 +98,14 @@ static inline Term *is_true(Value value) {
     return both(value.term, negation(value.null));
 }
 
-/* analysis.c */
+/* scalars/analysis.c */
 
 bool is_column_free(Expr *expr);
 /* False only for what cannot raise an error, whatever its input. */
 bool may_fail(Expr *expr);
 bool has_unbound_case_subject(Expr *expr);
 
-/* value.c */
+/* scalars/value.c */
 
 Value plain_value(Oid type, Term *term);
 Value null_value(Oid type);
@@ -134,7 +134,7 @@ Candidates evaluate_candidates(Translator *translator, Expr *expr, bool is_array
 /* The result of `subject op ANY (candidates)`. */
 Value any_candidate(const Candidates *candidates, Term *some_match, Term *subject_is_null);
 
-/* stage.c */
+/* terms/stage.c */
 
 /* Keeps the rows where a condition holds. */
 void keep_rows(Translator *translator, Term *condition);
@@ -168,7 +168,7 @@ void sort_answer(Answer answer, int words, int sort_count);
 Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
                    double expected_rows);
 
-/* lookup_tables.c */
+/* terms/lookup_tables.c */
 
 /* Whether so few of the stage's rows pass the filters that each had better work out its own entry.
  * It may run a pass. */
@@ -178,6 +178,6 @@ bool is_cheaper_on_demand(Translator *translator, const Stage *stage, List *filt
 TableSpec specify_table(Translator *translator, const TermTable *table, bool is_on_demand,
                         size_t offset);
 
-/* instructions.c */
+/* terms/instructions.c */
 
 Part compile_stage(Translator *translator, const Stage *stage, StageHeader header);

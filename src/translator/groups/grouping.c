@@ -1,0 +1,231 @@
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "src/translator/groups/grouping.h"
+
+#define ALWAYS_DENSE_SLOTS 1024
+#define ROOMY_DENSE_SLOTS 1048576.0
+#define MAX_DENSE_SLOTS 500000000.0
+/* Planners underestimate groups by a lot, and empty slots cost little. */
+#define DENSE_SLOTS_PER_GROUP 256
+#define SMALL_TABLE_WORDS 8192
+#define PROBE_SAMPLING 6
+#define MIN_PROBED_BY_SAMPLE 100000
+
+static bool is_worth_dense_slots(double slots, uint64 rows, Estimate estimate) {
+    double by_estimate =
+        Min(2 * estimate.rows, Max(estimate.rows / 4, DENSE_SLOTS_PER_GROUP * estimate.groups));
+    double roomy = Min(2.0 * (double)rows, Max(ROOMY_DENSE_SLOTS, by_estimate));
+
+    return slots <= Max(ALWAYS_DENSE_SLOTS, Min(roomy, MAX_DENSE_SLOTS));
+}
+
+Grouping grouping_begin(Translator *translator, uint64 rows, List *keys, Estimate estimate) {
+    double space = key_space(keys);
+    bool is_dense = is_worth_dense_slots(space, rows, estimate);
+    PackedKeys packed = pack_keys(keys, is_dense);
+    uint32 words = list_length(packed.words);
+
+    if (words > MAX_SINK_WORDS / 2)
+        decline(translator, "the query has too many keys");
+    return (Grouping){rows,
+                      estimate,
+                      Min(space, (double)rows),
+                      is_dense ? (SinkShape){SINK_DENSE, (uint32)space}
+                               : (SinkShape){SINK_HASH, 0, words, words},
+                      packed.words,
+                      .keys = packed.keys};
+}
+
+static Term *accumulate(Grouping *grouping, Term *addend, bool keeps_greater) {
+    SinkShape *sink = &grouping->sink;
+    uint32 word = sink->key_words;
+
+    for (; word < Min(sink->words, MAX_SINK_WORDS); word++)
+        if (sink_keeps_greater(sink, word) == keeps_greater &&
+            terms_equal(list_nth(grouping->addends, (int)(word - sink->key_words)), addend))
+            return group_word((int)word);
+
+    /* Too many words are declined when the stage runs. */
+    if (word < MAX_SINK_WORDS)
+        sink->keeps_greater[word / 64] |= (uint64)keeps_greater << word % 64;
+    grouping->addends = lappend(grouping->addends, addend);
+    return group_word((int)sink->words++);
+}
+
+Term *grouping_total(Grouping *grouping, Term *addend) {
+    __int128 low = (__int128)Min(addend->low, 0) * grouping->rows;
+    __int128 high = (__int128)Max(addend->high, 0) * grouping->rows;
+
+    if (low == high)
+        return constant(0);
+    return term_assume(accumulate(grouping, addend, false), (int64)Max(low, INT64_MIN),
+                       (int64)Min(high, INT64_MAX));
+}
+
+Term *grouping_greatest(Grouping *grouping, Term *value) {
+    if (is_always(value, 0))
+        return value;
+    Term *greatest = accumulate(grouping, value, true);
+    return value->low >= 0 ? term_assume(greatest, 0, value->high) : greatest;
+}
+
+/* Whether a slot has a group. */
+static Term *occupancy(Grouping *grouping) {
+    ListCell *cell;
+
+    if (grouping->sink.kind == SINK_HASH)
+        return negation(equals(group_word(0), 0));
+    foreach (cell, grouping->addends)
+        if (((Term *)lfirst(cell))->low > 0)
+            return negation(equals(group_word(foreach_current_index(cell)), 0));
+    return grouping_greatest(grouping, constant(1));
+}
+
+static Answer run_into_groups(Translator *translator, const Grouping *grouping, bool keeps_groups) {
+    Stage stage = stage_copy(&translator->stage);
+    bool is_dense = grouping->sink.kind == SINK_DENSE;
+    ListCell *cell;
+
+    foreach (cell, grouping->packed_keys)
+        if (!is_dense)
+            stage_add(&stage, OP_KEY_WORD, lfirst(cell), foreach_current_index(cell));
+    stage_add(&stage, OP_FIND_TARGET, is_dense ? linitial(grouping->packed_keys) : constant(0), 0);
+    foreach (cell, grouping->addends)
+        stage_add(&stage, OP_WRITE, lfirst(cell),
+                  (int)grouping->sink.key_words + foreach_current_index(cell));
+    return stage_run(translator, &stage, &grouping->sink, keeps_groups);
+}
+
+void grouping_run(Translator *translator, Grouping *grouping) {
+    Term *is_occupied = occupancy(grouping);
+    SinkShape *sink = &grouping->sink;
+
+    do {
+        if (sink->kind == SINK_HASH)
+            sink->slots = size_hash_table(translator, grouping, sink->slots);
+    } while (run_into_groups(translator, grouping, true).is_full);
+    translator->stage =
+        (Stage){NIL, sink->words, Min(sink->slots, grouping->rows),
+                .kept_at = !translator->stage.kept_at, .is_shuffled = sink->kind == SINK_HASH};
+    keep_rows(translator, is_occupied);
+}
+
+GroupRows grouping_fetch(Translator *translator, const Grouping *grouping, double expected_groups) {
+    bool has_slots = grouping->sink.kind == SINK_DENSE;
+    List *terms = has_slots ? list_make1(group_slot()) : NIL;
+
+    for (uint32 word = 0; word < grouping->sink.words; word++)
+        terms = lappend(terms, group_word((int)word));
+    Answer answer = stage_fetch(translator, translator->stage, terms,
+                                has_slots ? 1 : (int)grouping->sink.key_words, expected_groups);
+    return (GroupRows){answer.count, answer.words, list_length(terms), has_slots};
+}
+
+bool grouping_is_small(const Grouping *grouping) {
+    return grouping->sink.kind == SINK_DENSE &&
+           (uint64)grouping->sink.slots * (grouping->sink.words + 1) <= SMALL_TABLE_WORDS;
+}
+
+GroupRows grouping_run_and_fetch(Translator *translator, Grouping *grouping) {
+    /* Without keys there is one group, even of no rows. */
+    Term *is_occupied = grouping->keys || grouping->sink.words == 0 ? occupancy(grouping) : NULL;
+    Answer table = run_into_groups(translator, grouping, false);
+    uint32 words = grouping->sink.words;
+    uint64 *rows = palloc(sizeof *rows * table.count * (words + 1)), *next = rows;
+
+    for (uint64 slot = 0; slot < table.count; slot++) {
+        GroupRow row = {(int64)slot, table.words + slot * words};
+        if (grouping->keys && !term_evaluate(is_occupied, &row))
+            continue;
+        *next++ = slot;
+        next = mempcpy(next, row.words, sizeof *rows * words);
+    }
+    return (GroupRows){(next - rows) / (words + 1), rows, words + 1, true};
+}
+
+static void add_filters(Stage *stage, Term *condition) {
+    bool is_pair = !is_constant(condition) && condition->opcode == OP_AND &&
+                   !is_constant(condition->operands[1]) && !stack_is_too_deep();
+
+    if (is_pair)
+        add_filters(stage, condition->operands[0]);
+    stage_add(stage, OP_FILTER, is_pair ? condition->operands[1] : condition, 0);
+}
+
+/* Groups the guarded rows, and leaves the translator's stage as it was. */
+static GroupRows run_side_pass(Translator *translator, Grouping *grouping, Estimate estimate) {
+    const Stage stage = translator->stage;
+    GroupRows rows;
+
+    translator->stage = stage_copy(&stage);
+    add_filters(&translator->stage, translator->guard);
+    if (grouping_is_small(grouping)) {
+        rows = grouping_run_and_fetch(translator, grouping);
+    } else {
+        grouping_run(translator, grouping);
+        rows = grouping_fetch(translator, grouping, estimate.groups);
+    }
+    translator->stage = stage;
+    return rows;
+}
+
+bool has_narrow_keys(List *keys) {
+    return list_length(pack_keys(keys, false).words) == 1;
+}
+
+GroupBests greatest_in_group(Translator *translator, List *keys, Term *value, Estimate estimate) {
+    Grouping grouping = grouping_begin(translator, translator->stage.rows, keys, estimate);
+    Term *greatest = grouping_greatest(&grouping, value), *place = linitial(grouping.packed_keys);
+    Term *members = grouping_total(&grouping, constant(1));
+    GroupRows rows = run_side_pass(translator, &grouping, estimate);
+    bool is_direct = rows.has_slots && grouping.sink.slots <= 4 * rows.count + SMALL_TABLE_WORDS;
+    GroupBests bests = {.count = is_direct ? grouping.sink.slots : (uint32)rows.count};
+    int64 *packed = palloc_extended(sizeof(int64) * rows.count, MCXT_ALLOC_HUGE);
+
+    bests.values = palloc_extended(sizeof(int64) * bests.count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+    bests.sizes = palloc_extended(sizeof(int64) * bests.count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+    bests.place = is_direct ? place : NULL;
+    for (uint64 index = 0; index < rows.count; index++) {
+        GroupRow row = group_row(&rows, index);
+        uint64 at = is_direct ? (uint64)row.slot : index;
+        CHECK_FOR_INTERRUPTS();
+        packed[index] = row.slot; /* or the key's word */
+        bests.values[at] = term_evaluate(greatest, &row);
+        bests.rows += bests.sizes[at] = term_evaluate(members, &row);
+    }
+    bests.of_row = look_up(
+        bests.values, bests.count,
+        is_direct ? place
+                  : with_constant(OP_SUBTRACT, count_at_most(packed, bests.count, place), 1));
+    return bests;
+}
+
+Answer distinct_terms(Translator *translator, Term *term) {
+    double most = (double)translator->stage.rows;
+    Estimate estimate = {most, Min(most, key_space(list_make1(term)))};
+    Grouping grouping =
+        grouping_begin(translator, translator->stage.rows, list_make1(term), estimate);
+    GroupRows rows = run_side_pass(translator, &grouping, estimate);
+    Answer values = {rows.count, (uint64 *)rows.words};
+    for (uint64 index = 0; index < rows.count; index++) {
+        GroupRow row = group_row(&rows, index);
+        values.words[index] = term_evaluate(linitial(grouping.keys), &row);
+    }
+    return values;
+}
+
+bool some_row_is_guarded(Translator *translator) {
+    Stage *stage = &translator->stage;
+
+    if (!stage->statements && is_always(translator->guard, true))
+        return true;
+    /* A small sample nearly always has one. */
+    stage->sampling =
+        stage->input_words == 0 && stage->rows > MIN_PROBED_BY_SAMPLE ? PROBE_SAMPLING : 0;
+    bool is_sampled = stage->sampling > 0,
+         is_found = distinct_terms(translator, constant(0)).count > 0;
+    stage->sampling = 0;
+    return is_found || (is_sampled && distinct_terms(translator, constant(0)).count > 0);
+}

@@ -1,0 +1,73 @@
+/* One stage that groups rows: it packs the keys into words, and gives each accumulator a word. */
+#pragma once
+
+#include "src/translator/groups/key_packing.h"
+#include "src/translator/translator.h"
+
+/* What the planner expects. It only sizes the first attempt. */
+typedef struct Estimate {
+    double rows, groups;
+} Estimate;
+
+typedef struct Grouping {
+    uint64 rows; /* at most */
+    Estimate estimate;
+    double most_groups;
+    SinkShape sink;    /* a hash table gets its slots when it runs */
+    List *packed_keys; /* terms over the rows: the slot, or the key's words */
+    List *addends;     /* terms over the rows, one for each accumulator */
+    List *keys;        /* the key terms again, as terms over the groups */
+} Grouping;
+
+Grouping grouping_begin(Translator *translator, uint64 rows, List *keys, Estimate estimate);
+
+/* These return terms over the groups. A total must fit 64 bits; a greatest value is unsigned. */
+Term *grouping_total(Grouping *grouping, Term *addend);
+Term *grouping_greatest(Grouping *grouping, Term *value);
+
+/*
+ * Runs the translator's stage into the groups, which the engine keeps. The translator's stage is
+ * then one over those groups.
+ */
+void grouping_run(Translator *translator, Grouping *grouping);
+
+typedef struct GroupRows {
+    uint64 count;
+    const uint64 *words;
+    uint32 stride;
+    bool has_slots; /* each row starts with its slot */
+} GroupRows;
+
+/* After grouping_run: the groups that the translator's stage lets through, in an order that only
+ * their keys decide. */
+GroupRows grouping_fetch(Translator *translator, const Grouping *grouping, double expected_groups);
+
+/* Whether all slots are few enough to come back at once, and then both steps in one. */
+bool grouping_is_small(const Grouping *grouping);
+GroupRows grouping_run_and_fetch(Translator *translator, Grouping *grouping);
+
+static inline GroupRow group_row(const GroupRows *rows, uint64 index) {
+    const uint64 *words = rows->words + index * rows->stride;
+    return (GroupRow){(int64)words[0], words + rows->has_slots};
+}
+
+bool some_row_is_guarded(Translator *translator);
+
+/* A pass of its own: the ascending values that a term has on the guarded rows. */
+Answer distinct_terms(Translator *translator, Term *term);
+
+typedef struct GroupBests {
+    Term *of_row;          /* the value for a row's group */
+    int64 *values, *sizes; /* of all groups, and perhaps zeros */
+    uint32 count;
+    Term *place; /* among those for any row, even if its group took no part; or NULL */
+    uint64 rows; /* that took part */
+} GroupBests;
+
+bool has_narrow_keys(List *keys);
+/* A pass of its own: the greatest unsigned `value` of the guarded rows, by keys that are narrow. */
+GroupBests greatest_in_group(Translator *translator, List *keys, Term *value, Estimate estimate);
+
+/* hash_sizing.c. It may run a pass. `too_few` is the size of a table that filled up, or 0. */
+
+uint32 size_hash_table(Translator *translator, const Grouping *grouping, uint32 too_few);

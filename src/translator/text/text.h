@@ -1,0 +1,109 @@
+/* Values that the kernels know only by their dictionary codes: text, uuid, enums, bytea and arrays.
+ */
+#pragma once
+
+#include "lib/stringinfo.h"
+
+#include "src/translator/text/collations.h"
+#include "src/translator/groups/grouping.h"
+
+/* labels.c. A label is such a value that the query made, rather than read from a column. */
+
+/* The bytes by which a dictionary knows the value. */
+Part dictionary_entry(const Datum *value, Oid type);
+uint32 label_of(Translator *translator, Datum value, Oid type);
+/* The codes of values in a column's dictionary, or NO_CODE. */
+uint32 *find_codes(Translator *translator, int column, const Datum *values, int count, Oid type);
+/* The same value, in the codes of a column's dictionary. */
+Value recode(Translator *translator, Value value, int column);
+/* NO_CODE gives 0. */
+Datum *decode_codes(Translator *translator, const Value *value, const uint32 *codes, size_t count);
+
+/* text.c */
+
+/* Whether equal values of this expression have equal bytes. The second declines if not. */
+bool has_plain_equality(Expr *expr, Oid collation);
+void require_plain_equality(Translator *translator, Expr *expr, Oid collation);
+
+/* A function or operator of one such column, by the kernels or once for each value. */
+Value translate_text_call(Translator *translator, Expr *call);
+
+/* The column that the expression merely reads, or NULL. */
+Var *as_dictionary_column(Expr *expr);
+
+/* A column, or lower() or upper() of one. */
+typedef struct TextOperand {
+    Var *column; /* NULL if the expression is something else */
+    CaseFolding folding;
+    Oid collation; /* of that */
+} TextOperand;
+
+TextOperand read_text_operand(Expr *expr);
+bool folds_in_kernels(Translator *translator, TextOperand operand, bool only_ascii_matters);
+/* Whether its codes are all of one dictionary, which is too large for PostgreSQL to go through. */
+bool is_worth_mapping(const Translator *translator, const Value *value);
+/* Whether the kernels can tell the characters of the database's encoding apart. */
+bool knows_characters(void);
+TextFunction *make_text_function(TextFunctionKind kind);
+/* The function of the column's value, from 0 to `high`. */
+Term *map_dictionary(Translator *translator, const Value *column, const TextFunction *function,
+                     int64 high);
+
+/* patterns.c. Returns false, with nothing done, for what the kernels cannot match. */
+
+typedef enum PatternKind { PATTERN_LIKE, PATTERN_PREFIX, PATTERN_WHOLE } PatternKind;
+
+bool translate_pattern(Translator *translator, TextOperand operand, PatternKind kind, Expr *pattern,
+                       Value *result);
+
+/* order.c */
+
+bool has_order_keys(const Translator *translator, const Value *value, Oid collation);
+/* As kernels/table/text.h defines them. Without `prefix.data`, so many bytes are passed over. */
+Term *order_keys(Translator *translator, const Value *value, Part prefix);
+/* How many of the text's bytes a key holds. */
+int order_key_length(int64 key);
+/* Appends the bytes of a key. Returns false if the text ends within them. */
+bool extend_prefix(StringInfo prefix, int64 key);
+/* `column < other` and its kin. Returns false for any other function. */
+bool translate_ordering(Translator *translator, Expr *column, Oid function, Oid collation,
+                        Expr *other, Value *result);
+
+/* extremes.c */
+
+/* Makes most values NULL that are not their group's least or greatest. It needs order keys. */
+void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest, List *group_keys,
+                       Estimate estimate);
+
+/* slices.c */
+
+/* Makes `column` a value with fewer codes, for which the expression is the same. */
+bool reduce_to_slices(Translator *translator, Expr *expr, Value *column);
+/*
+ * For a slice of a column, or its lower or upper case: some value of the column for which the
+ * expression is the same, and only one for each result. Returns false if it finds none.
+ */
+bool translate_stand_in(Translator *translator, Expr *expr, Value *value);
+
+/* arrays.c. Returns false unless it is one of gpuagg's functions, of such a column. */
+
+bool translate_own_function(Translator *translator, FuncExpr *expr, Value *result);
+
+/* by_dictionary.c */
+
+/* Tells the planner that PostgreSQL goes through the value's dictionary. */
+void note_evaluation(Translator *translator, const Value *value);
+Value evaluate_by_dictionary(Translator *translator, Expr *expr);
+
+/* Replaces each value of the expression's one column by the result. `nulls` may be NULL. */
+void evaluate_on_values(Translator *translator, Expr *expr, const uint32 *codes, size_t count,
+                        Datum *values, bool *nulls);
+
+typedef struct Ranks {
+    Term *of_row;       /* an integer with the value's order */
+    const int64 *codes; /* by rank, if all were wanted */
+    bool are_distinct;  /* if not, those that were not wanted share one */
+} Ranks;
+
+/* Of at least the first `wanted` values; the last, if that is negative; or all, if it is 0. */
+Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int64 wanted);
