@@ -112,6 +112,12 @@ static void stop_worker(int code, Datum handle) {
 }
 
 /* The caller holds no lock that the worker needs: the deadlock detector cannot see this wait. */
+/* Even unused ones at the end cost each query a look. */
+static bool has_unmarked_blocks(Relation relation) {
+    MapReading map = map_read(relation);
+    return map.visible || map.unused_count > 0;
+}
+
 static bool vacuum_and_wait(Oid relation) {
     BackgroundWorkerHandle *worker;
 
@@ -175,7 +181,7 @@ static bool load_leaf(Oid oid) {
     bool must_wait = IsTransactionBlock() || table_cache_obstacle(relation) ||
                      CheckRelationLockedByMe(relation, RowShareLock, true) ||
                      relation->rd_refcnt > 1;
-    bool needs_vacuum = !must_wait && !RecoveryInProgress() && map_read(relation).visible;
+    bool needs_vacuum = !must_wait && !RecoveryInProgress() && has_unmarked_blocks(relation);
     relation_close(relation, AccessShareLock);
     if (must_wait) {
         settle_at_commit(oid);

@@ -21,6 +21,7 @@
 #include "src/compat.h"
 #include "src/cache/eligibility.h"
 #include "src/cache/vacuum.h"
+#include "src/protocol/cache.h"
 
 /* A loader allocates up to 64 at a time, or 512 before version 16. */
 #define MAX_BLOCKS_AHEAD 4096
@@ -41,16 +42,9 @@ static void flush_wal(void) {
  * Loaders that run side by side each leave some blocks that they allocated ahead. VACUUM marks an
  * empty page all-visible, but not one of zeros, which every query would then have to read.
  */
-static void initialize_unused_blocks(Oid oid) {
-    if (!ConditionalLockRelationOid(oid, ShareUpdateExclusiveLock))
-        return;
-
-    Relation relation = try_table_open(oid, NoLock);
-    BlockNumber end =
-        relation && !table_cache_obstacle(relation) ? RelationGetNumberOfBlocks(relation) : 0;
-    Buffer map = InvalidBuffer;
+static void initialize_unused_blocks(Relation relation, BlockNumber end, Buffer *map) {
     for (BlockNumber block = end - Min(end, MAX_BLOCKS_AHEAD); block < end; block++) {
-        if (VM_ALL_VISIBLE(relation, block, &map))
+        if (VM_ALL_VISIBLE(relation, block, map))
             continue;
         Buffer buffer = ReadBuffer(relation, block);
 
@@ -64,6 +58,37 @@ static void initialize_unused_blocks(Oid oid) {
         }
         UnlockReleaseBuffer(buffer);
         CHECK_FOR_INTERRUPTS();
+    }
+}
+
+/* Under wal_level = minimal, COPY FREEZE sets a map's bits without giving its pages an LSN. */
+static void stamp_map(Relation relation, BlockNumber end, Buffer *map) {
+    for (uint32 page = 0; page < map_page_count(end); page++) {
+        visibilitymap_get_status(relation, page * MAP_PAGE_BLOCKS, map);
+        if (!BufferIsValid(*map))
+            return;
+        LockBuffer(*map, BUFFER_LOCK_EXCLUSIVE);
+        if (XLogRecPtrIsInvalid(PageGetLSN(BufferGetPage(*map)))) {
+            START_CRIT_SECTION();
+            MarkBufferDirty(*map);
+            log_newpage_buffer(*map, false);
+            END_CRIT_SECTION();
+        }
+        LockBuffer(*map, BUFFER_LOCK_UNLOCK);
+    }
+}
+
+/* What keeps blocks out of the cache, and VACUUM leaves alone. */
+static void prepare_pages(Oid oid) {
+    Buffer map = InvalidBuffer;
+
+    if (!ConditionalLockRelationOid(oid, ShareUpdateExclusiveLock))
+        return;
+    Relation relation = try_table_open(oid, NoLock);
+    if (relation && !table_cache_obstacle(relation)) {
+        BlockNumber end = RelationGetNumberOfBlocks(relation);
+        initialize_unused_blocks(relation, end, &map);
+        stamp_map(relation, end, &map);
     }
     if (BufferIsValid(map))
         ReleaseBuffer(map);
@@ -107,7 +132,7 @@ static void run_vacuum(Oid relation) {
     statement->options = list_make4(makeDefElem("index_cleanup", (Node *)makeString("on"), -1),
                                     option("truncate", false), option("process_toast", false),
                                     option("parallel", 0));
-    initialize_unused_blocks(relation);
+    prepare_pages(relation);
     flush_wal();
     ExecVacuum(make_parsestate(NULL), statement, true);
 }

@@ -16,7 +16,7 @@ from support import (
 from tables import accounts
 from tables.accounts import check, coverage
 from tables.observe import blocks_read, notices_of, outcome
-from tables.server import BACKGROUND
+from tables.server import ALWAYS, BACKGROUND, QUIET_SERVER
 
 
 def cached_columns(conn: Connection) -> list[str]:
@@ -190,3 +190,17 @@ def test_blocks_allocated_ahead(conn: Connection, connect: Connect) -> None:
             second.write(rows)
     assert not notices_of(conn, "SELECT gpu_cache_table('t')")
     assert blocks_read(conn, "SELECT sum(a) FROM t").heap == 0
+
+
+def test_frozen_without_wal(start_cluster: StartCluster) -> None:
+    minimal = {"wal_level": "minimal", "max_wal_senders": 0, "wal_skip_threshold": 0}
+    with start_cluster({**QUIET_SERVER, **minimal}).connect(settings=ALWAYS) as conn:
+        with conn.transaction():
+            accounts.create(conn, 0)
+            with conn.cursor().copy("COPY accounts FROM STDIN (FREEZE)") as copy:
+                copy.write("".join(f"{row}\t1\t{row % 9}\told\n" for row in range(6000)))
+        accounts.cache(conn)
+        assert check(conn).heap == 0
+        conn.execute("UPDATE accounts SET balance = 1 WHERE id = 5")
+        conn.execute("VACUUM accounts")
+        assert check(conn).heap > 0
