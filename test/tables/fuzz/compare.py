@@ -10,6 +10,7 @@ from tables.fuzz.queries import Query
 from tables.fuzz.rounding import magnitudes_sql, within_rounding
 from tables.observe import Outcome, Row, copied_outcome, outcome
 
+OUT_OF_RANGE = "22003"
 # Which of several equal values (1.0 and 1.00, or 0 and -0) stands for a group depends on the plan.
 OTHER_PLANS = [
     "SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off",
@@ -46,6 +47,8 @@ def _errors_agree(reference: Connection, query: Query, expected: Outcome, actual
     if is_data_error(expected) and is_data_error(actual):
         # Either of two errors may come first, so look for ours in a part of the query.
         return _part_raises(reference, replace(query, order=[], limit=""), actual.sqlstate)
+    if actual.sqlstate == OUT_OF_RANGE and _finite_floats_overflow(reference, query):
+        return True
     # A limit may end the query before the row that fails.
     error = expected if expected.sqlstate else actual
     if (expected.sqlstate and actual.sqlstate) or not (query.limit and is_data_error(error)):
@@ -59,7 +62,20 @@ def _part_raises(reference: Connection, query: Query, sqlstate: str | None) -> b
         replace(query, shape="rows", values=[v], aggregates=[], having=[]) for v in query.values
     ]
     parts += [replace(query, values=[], aggregates=[a], having=[]) for a in query.aggregates]
-    return any(outcome(reference, part.sql()).sqlstate == sqlstate for part in parts)
+    return any(outcome(reference, part.sql()).sqlstate == sqlstate for part in parts) or any(
+        copied_outcome(reference, query.sql(), plan).sqlstate == sqlstate for plan in OTHER_PLANS
+    )
+
+
+def _finite_floats_overflow(reference: Connection, query: Query) -> bool:
+    """A NaN or an infinity that comes first hides that, but not from another partition."""
+    finite = [
+        replace(a, filter=f"({a.filter or 'true'}) AND abs({a.argument}) < 'infinity'")
+        for a in query.aggregates
+        if a.rounds
+    ]
+    part = replace(query, aggregates=finite, order=[], limit="")
+    return bool(finite) and outcome(reference, part.sql()).sqlstate == OUT_OF_RANGE
 
 
 def _row_difference(
