@@ -275,6 +275,12 @@ class Expressions:
         def call(*functions: str) -> Form:
             return lambda: f"{rng.choice(functions)}({self.of(base_type, depth)})"
 
+        def duration() -> str:
+            time_type = self.some_type(TIMES[1:])
+            unit = rng.choice(["epoch", "day", "hour", "minute"])
+            end, start = self.of(time_type, depth), self._operand(time_type, depth)
+            return f"extract({unit} FROM {end} - {start})"
+
         def length() -> str:
             function = rng.choice(["length", "length", "octet_length"])
             return f"{function}({self.of(self.some_type(STRINGS), depth)})"
@@ -287,7 +293,7 @@ class Expressions:
             forms += [call("round", "floor", "ceil", "trunc")] * 2
         if base_type == "numeric":
             forms.append(lambda: f"round({self.of('numeric', depth)}, {rng.randint(-2, 5)})")
-            forms += [lambda: field("extract({} FROM {})")] * 3
+            forms += [lambda: field("extract({} FROM {})")] * 3 + [duration]
         if base_type == "float8":
             forms.append(lambda: field("date_part('{}', {})"))
         return forms
