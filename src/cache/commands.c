@@ -111,13 +111,13 @@ static void stop_worker(int code, Datum handle) {
     TerminateBackgroundWorker((BackgroundWorkerHandle *)DatumGetPointer(handle));
 }
 
-/* The caller holds no lock that the worker needs: the deadlock detector cannot see this wait. */
 /* Even unused ones at the end cost each query a look. */
 static bool has_unmarked_blocks(Relation relation) {
     MapReading map = map_read(relation);
     return map.visible || map.unused_count > 0;
 }
 
+/* The caller holds no lock that the worker needs: the deadlock detector cannot see this wait. */
 static bool vacuum_and_wait(Oid relation) {
     BackgroundWorkerHandle *worker;
 

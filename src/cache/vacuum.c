@@ -3,7 +3,6 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/relation.h"
-#include "access/table.h"
 #include "access/visibilitymap.h"
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
@@ -79,22 +78,16 @@ static void stamp_map(Relation relation, BlockNumber end, Buffer *map) {
 }
 
 /* What keeps blocks out of the cache, and VACUUM leaves alone. */
-static void prepare_pages(Oid oid) {
+static void prepare_pages(Relation relation) {
+    if (table_cache_obstacle(relation))
+        return;
+    BlockNumber end = RelationGetNumberOfBlocks(relation);
     Buffer map = InvalidBuffer;
 
-    if (!ConditionalLockRelationOid(oid, ShareUpdateExclusiveLock))
-        return;
-    Relation relation = try_table_open(oid, NoLock);
-    if (relation && !table_cache_obstacle(relation)) {
-        BlockNumber end = RelationGetNumberOfBlocks(relation);
-        initialize_unused_blocks(relation, end, &map);
-        stamp_map(relation, end, &map);
-    }
+    initialize_unused_blocks(relation, end, &map);
+    stamp_map(relation, end, &map);
     if (BufferIsValid(map))
         ReleaseBuffer(map);
-    if (relation)
-        table_close(relation, NoLock);
-    UnlockRelationOid(oid, ShareUpdateExclusiveLock);
 }
 
 static DefElem *option(char *name, int value) {
@@ -132,7 +125,6 @@ static void run_vacuum(Oid relation) {
     statement->options = list_make4(makeDefElem("index_cleanup", (Node *)makeString("on"), -1),
                                     option("truncate", false), option("process_toast", false),
                                     option("parallel", 0));
-    prepare_pages(relation);
     flush_wal();
     ExecVacuum(make_parsestate(NULL), statement, true);
 }
@@ -148,6 +140,8 @@ void vacuum_for_cache(Oid relation, bool waits) {
         return;
     LockRelId id = table->rd_lockInfo.lockRelId;
     bool is_safe = !vacuum_runs_user_code(table);
+    if (is_safe)
+        prepare_pages(table);
     relation_close(table, NoLock);
     if (!is_safe)
         return;

@@ -3,7 +3,6 @@
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -58,17 +57,6 @@ void estimate_groups(Proposal *proposal) {
             : 1;
 }
 
-/* Partitionwise aggregation groups each partition by the clauses of its parent. */
-static Node *for_table(const Proposal *proposal, Node *clause) {
-    RelOptInfo *table = proposal->table;
-
-    if (!IS_OTHER_REL(table))
-        return clause;
-    RelOptInfo *parent =
-        find_base_rel(proposal->root, bms_singleton_member(table->top_parent_relids));
-    return translate_to_child(proposal->root, clause, table, parent);
-}
-
 const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distinct) {
     PlannerInfo *root = proposal->root;
     const Query *query = root->parse;
@@ -81,7 +69,8 @@ const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distin
         return "the query has DISTINCT ON, or DISTINCT over a set-returning function";
     foreach (cell, is_distinct ? query->distinctClause : query->groupClause) {
         SortGroupClause *clause = lfirst(cell);
-        Node *key = for_table(proposal, get_sortgroupclause_expr(clause, root->processed_tlist));
+        Node *key =
+            in_terms_of_table(proposal, get_sortgroupclause_expr(clause, root->processed_tlist));
         if (clause->eqop != lookup_type_cache(exprType(key), TYPECACHE_EQ_OPR)->eq_opr)
             return "a key has an equality of its own";
         offload->keys = list_append_unique(offload->keys, key);
@@ -90,7 +79,8 @@ const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distin
         return "a key is a set-returning function";
     offload->is_grouped = true;
     offload->conditions = conditions_in_order(root, proposal->table->baserestrictinfo);
-    offload->having = conditions_in_order(root, (List *)for_table(proposal, query->havingQual));
+    offload->having =
+        conditions_in_order(root, (List *)in_terms_of_table(proposal, query->havingQual));
     if (collect_outputs((Node *)list_make2(target->exprs, offload->having), offload))
         return "the select list or HAVING has a subquery that runs for each group";
     if (!offload->keys && !offload->aggregates)

@@ -2,11 +2,14 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "utils/typcache.h"
 
+#include "src/compat.h"
 #include "src/planner/planner.h"
 
 typedef struct Ranked {
@@ -89,4 +92,14 @@ void find_limited_order(PlannerInfo *root, Offload *offload) {
     }
     offload->may_drop_ties = query->limitOption != LIMIT_OPTION_WITH_TIES &&
                              list_length(offload->sort_keys) == list_length(query->sortClause);
+}
+
+Node *in_terms_of_table(const Proposal *proposal, Node *clause) {
+    RelOptInfo *table = proposal->table;
+
+    if (!IS_OTHER_REL(table))
+        return clause;
+    RelOptInfo *parent =
+        find_base_rel(proposal->root, bms_singleton_member(table->top_parent_relids));
+    return translate_to_child(proposal->root, clause, table, parent);
 }

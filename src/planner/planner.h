@@ -40,6 +40,8 @@ List *conditions_in_order(PlannerInfo *root, List *clauses);
 /* The query's ORDER BY, as far as it is by the types' own order, if a constant LIMIT cuts it.
  * Without an ORDER BY, only the limit. */
 void find_limited_order(PlannerInfo *root, Offload *offload);
+/* The query's clauses name the columns of a partition's parent. */
+Node *in_terms_of_table(const Proposal *proposal, Node *clause);
 
 /* crc_hits.c: a condition that the table's rows must meet to matter, or NULL */
 

@@ -3,7 +3,6 @@
 
 #include "access/sysattr.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/appendinfo.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -69,17 +68,6 @@ static const char *take_conditions(Proposal *proposal, List *conditions) {
     return reason;
 }
 
-/* The best rows of a partitioned table are among the best of each partition. */
-static Expr *in_terms_of_table(const Proposal *proposal, Expr *expr) {
-    RelOptInfo *table = proposal->table;
-
-    return IS_OTHER_REL(table)
-               ? (Expr *)translate_to_child(
-                     proposal->root, (Node *)expr, table,
-                     find_base_rel(proposal->root, bms_singleton_member(table->top_parent_relids)))
-               : expr;
-}
-
 static void take_sort_keys(Proposal *proposal) {
     Offload *offload = &proposal->offload;
     Offload trial = {offload->relation};
@@ -89,7 +77,8 @@ static void take_sort_keys(Proposal *proposal) {
     /* A key can be offloaded if it can be grouped by. */
     for (trial.is_grouped = true; count < list_length(offload->sort_keys); count++) {
         SortKey *sort_key = list_nth(offload->sort_keys, count);
-        Expr *key = sort_key->expr = in_terms_of_table(proposal, sort_key->expr);
+        /* The best rows of a partitioned table are among the best of each partition. */
+        Expr *key = sort_key->expr = (Expr *)in_terms_of_table(proposal, (Node *)sort_key->expr);
         trial.keys = list_make1(key);
         if ((type_encoding(exprType((Node *)key)) == ENCODING_DICTIONARY &&
              !as_dictionary_column(key)) ||

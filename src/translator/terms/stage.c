@@ -72,7 +72,6 @@ static int compare_rows(const void *a, const void *b, void *sort_count) {
     const int64 *first = a, *second = b;
 
     CHECK_FOR_INTERRUPTS();
-    CHECK_FOR_INTERRUPTS();
     for (int word = 0; word < *(int *)sort_count; word++)
         if (first[word] != second[word])
             return first[word] < second[word] ? -1 : 1;

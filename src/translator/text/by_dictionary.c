@@ -14,10 +14,10 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/sortsupport.h"
-#include "utils/typcache.h"
 
 #include "src/compat.h"
 #include "src/client/transfer.h"
+#include "src/functions/elements.h"
 #include "src/translator/groups/grouping.h"
 #include "src/translator/text/text.h"
 
@@ -202,26 +202,21 @@ Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int6
     uint32 count = domain.count;
     bool ranks_all = wanted == 0 || count <= MAX_CODES_WITHOUT_PASS,
          is_reversed = !ranks_all && wanted < 0;
-    Ranking ranking = {domain.values,
-                       {.ssup_cxt = CurrentMemoryContext, .ssup_collation = collation}};
-    const TypeCacheEntry *type =
-        lookup_type_cache(value->type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-    int64 *sorted = palloc0(sizeof *sorted * (count + 1)),
-          *ranks = palloc(sizeof *ranks * domain.count);
+    Ranking ranking = {domain.values};
+    int64 *sorted = palloc0(sizeof *sorted * (count + 1)), *ranks = palloc(sizeof *ranks * count);
 
     if (!has_order_keys(translator, value, collation))
         note_evaluation(translator, value);
     if (count > 1)
-        PrepareSortSupportFromOrderingOp(is_reversed ? type->gt_opr : type->lt_opr,
-                                         &ranking.support);
+        prepare_type_order(&ranking.support, value->type, collation, is_reversed);
     uint32 ranked =
         sort_places(sorted, count, ranks_all ? count : (uint32)Max(wanted, -wanted), &ranking);
-    for (uint32 place = 0; place < domain.count; place++)
+    for (uint32 place = 0; place < count; place++)
         ranks[place] = is_reversed ? -(int64)ranked : ranked;
     for (uint32 rank = 0; rank < ranked; rank++) {
         CHECK_FOR_INTERRUPTS();
         ranks[sorted[rank]] = is_reversed ? -(int64)rank : rank;
         sorted[rank] = domain.codes[sorted[rank]];
     }
-    return (Ranks){look_up(ranks, domain.count, domain.place), sorted, ranked == count};
+    return (Ranks){look_up(ranks, count, domain.place), sorted, ranked == count};
 }
