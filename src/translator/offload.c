@@ -5,7 +5,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -83,34 +82,6 @@ List *offload_row_expressions(const Offload *offload) {
     return exprs;
 }
 
-static const char *find_columns(const Offload *offload, Relation relation, OffloadNeeds *needs) {
-    Bitmapset *seen = NULL;
-    ListCell *cell;
-
-    needs->columns[LOCATION_COLUMN] = 0;
-    needs->column_count = 1;
-    foreach (cell, pull_var_clause((Node *)offload_row_expressions(offload),
-                                   PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS)) {
-        const Var *var = lfirst(cell);
-        if (!IsA(var, Var) || var->varattno <= 0)
-            return "the query uses a system column, a whole row or a placeholder";
-        if (bms_is_member(var->varattno, seen))
-            continue;
-        seen = bms_add_member(seen, var->varattno);
-
-        Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), var->varattno - 1);
-        if (type_encoding(attribute->atttypid) == ENCODING_NONE)
-            return psprintf("column \"%s\" has type %s, which is not supported",
-                            NameStr(attribute->attname), format_type_be(attribute->atttypid));
-        if (needs->column_count + 2 > MAX_SCAN_COLUMNS)
-            return "the query uses too many columns";
-        needs->columns[needs->column_count++] = var->varattno;
-        if (scale_varies(attribute))
-            needs->columns[needs->column_count++] = (ScanColumn)-var->varattno;
-    }
-    return NULL;
-}
-
 static void find_locations(Translator *translator, const Offload *offload, OffloadResult *result) {
     Term *location = term_input(OP_LOAD_LOCATION, LOCATION_COLUMN, NULL, 0,
                                 (int64)MaxBlockNumber << LOCATION_OFFSET_BITS | MaxOffsetNumber);
@@ -174,7 +145,8 @@ const char *offload_check(const Offload *offload, Relation relation, OffloadNeed
         return "the query has a subquery that runs for each row";
     if (contain_volatile_functions(exprs))
         return "the query calls a volatile function";
-    const char *reason = find_columns(offload, relation, needs);
+    const char *reason =
+        find_columns((List *)exprs, relation, needs->columns, &needs->column_count);
     if (reason)
         return reason;
 
@@ -246,7 +218,8 @@ bool offload_run(const Offload *offload, Relation relation, ExprContext *context
     Stopwatch stopwatch = stats_start(PG_UINT64_MAX);
 
     *report = (OffloadReport){0};
-    find_columns(offload, relation, &execution.needs);
+    find_columns(offload_row_expressions(offload), relation, execution.needs.columns,
+                 &execution.needs.column_count);
     Outcome outcome = dispatch_to_engine(execute_at, &execution);
     if (outcome.site == SITE_BACKEND) {
         outcome.site = SITE_POSTGRES;

@@ -59,6 +59,8 @@ typedef struct Translator {
     TableScan *scan; /* NULL in the planner */
     Place place;
     ExprContext *context;
+    bool may_stop_early;         /* PostgreSQL's own plan might not read all rows */
+    double max_evaluated_values; /* of a dictionary, for PostgreSQL to go through; 0 for no limit */
 
     Stage stage;
     Term *guard;          /* the rows for which PostgreSQL would evaluate the current expression */
@@ -81,6 +83,11 @@ typedef struct Translator {
 /* EXPLAIN shows the reason, so it must quote no value: that may come from a hidden table. */
 _Noreturn void decline(Translator *translator, const char *format, ...) pg_attribute_printf(2, 3);
 void require_done(Translator *translator, Status status);
+
+/* columns.c */
+
+/* Fills in at most MAX_SCAN_COLUMNS. Returns NULL, or why the columns cannot be scanned. */
+const char *find_columns(List *exprs, Relation relation, ScanColumn *columns, int *count);
 
 /* scalars/expression.c */
 

@@ -79,6 +79,14 @@ bool aggregate_is_distinct(const Aggref *aggregate) {
     return aggregate->aggdistinct && kind != KIND_MIN && kind != KIND_MAX;
 }
 
+bool aggregate_ignores_order(const Aggref *aggregate) {
+    Kind kind = kind_of(aggregate->aggfnoid, &(int){0});
+    bool adds_up = kind == KIND_SUM || kind == KIND_AVERAGE || kind == KIND_VARIANCE;
+    Oid input = adds_up ? linitial_oid(aggregate->aggargtypes) : InvalidOid;
+
+    return kind != KIND_NONE && input != FLOAT4OID && input != FLOAT8OID;
+}
+
 /* gpu_min_by is the least value among the rows that have their group's best key. */
 static Term *has_best_key(Translator *translator, const Aggref *aggregate, Term *is_counted,
                           List *group_keys, Estimate estimate) {

@@ -44,6 +44,8 @@ Value aggregate_input(Translator *translator, const Aggref *aggregate, List *gro
 const Aggref *aggregate_for_state(const Aggref *aggregate, List *all);
 /* Whether it matters that the input is distinct. */
 bool aggregate_is_distinct(const Aggref *aggregate);
+/* Whether the translator knows it, and it has the same result for any order of its rows. */
+bool aggregate_ignores_order(const Aggref *aggregate);
 /* `input` is over the rows of this level. */
 Output aggregate_output(Aggregation *aggregation, int level, const Aggref *aggregate, Value input);
 

@@ -51,6 +51,8 @@ static inline GroupRow group_row(const GroupRows *rows, uint64 index) {
     return (GroupRow){(int64)words[0], words + rows->has_slots};
 }
 
+/* side_passes.c */
+
 bool some_row_is_guarded(Translator *translator);
 
 /* A pass of its own: the ascending values that a term has on the guarded rows. */
