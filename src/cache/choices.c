@@ -2,6 +2,9 @@
  * A row of the list holds one gpuagg_choice. The list is read and written without SQL, so neither
  * privileges nor the search path matter. A partitioned table's rows stand for whichever partitions
  * it has at the time.
+ *
+ * Each process keeps a copy. The planner and DDL consult it for unrelated statements, so reading it
+ * never waits: while the list is locked, as by an uncommitted DROP EXTENSION, the old copy serves.
  */
 #include "postgres.h"
 
@@ -23,36 +26,52 @@
 #include "src/clock.h"
 
 #define LIST_NAME "gpuagg_cached_tables"
-/* A restore, or CREATE EXTENSION, changes the list without a word to other backends. */
+/* A restore changes the list without a word to other backends. */
 #define KEEP_LIST_MS 1000
 
 static Choice *choices;
 static int choice_count, choice_capacity;
-static Oid list_oid;
+static Oid list_oid; /* invalid in a database without the extension */
 static int64 expires_at;
+static bool is_invalidated;
 
+/* The caller has locked the catalog. Its indexes would each need a lock too, and it is small. */
 static Oid extension_schema(void) {
-    Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+    Relation catalog = table_open(ExtensionRelationId, NoLock);
     ScanKeyData key;
 
     ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
                 CStringGetDatum("gpuagg"));
-    SysScanDesc scan = systable_beginscan(catalog, ExtensionNameIndexId, true, NULL, 1, &key);
+    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
     HeapTuple tuple = systable_getnext(scan);
     Oid schema = tuple ? ((Form_pg_extension)GETSTRUCT(tuple))->extnamespace : InvalidOid;
     systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
+    table_close(catalog, NoLock);
     return schema;
 }
 
-/* NULL in a database without the extension. */
-static Relation open_list(LOCKMODE mode) {
-    list_oid = get_relname_relid(LIST_NAME, extension_schema());
+static bool lock_relation(Oid relation, LOCKMODE mode, bool waits) {
+    if (waits)
+        LockRelationOid(relation, mode);
+    return waits || ConditionalLockRelationOid(relation, mode);
+}
 
-    Relation list = OidIsValid(list_oid) ? try_table_open(list_oid, mode) : NULL;
+/* Sets list_oid. Returns false if the catalog is locked. */
+static bool find_list(bool waits) {
+    if (!lock_relation(ExtensionRelationId, AccessShareLock, waits))
+        return false;
+    list_oid = get_relname_relid(LIST_NAME, extension_schema());
+    UnlockRelationOid(ExtensionRelationId, AccessShareLock);
+    return true;
+}
+
+/* The caller has locked it. NULL if it has been dropped meanwhile, or altered beyond use. */
+static Relation open_list(void) {
+    Relation list = try_table_open(list_oid, NoLock);
+
     if (list && (table_scan_refusal(list) || RelationGetDescr(list)->natts != 1 ||
                  TupleDescAttr(RelationGetDescr(list), 0)->attlen != sizeof(uint64))) {
-        table_close(list, mode);
+        table_close(list, NoLock);
         return NULL;
     }
     return list;
@@ -72,26 +91,54 @@ static void keep_choice(Choice choice) {
     choices[choice_count++] = choice;
 }
 
-static void read_list(void) {
-    if (clock_ms() < expires_at)
-        return;
+/* Returns false if another transaction's lock is in the way. */
+static bool copy_list(LOCKMODE mode) {
+    if (!ConditionalLockRelationOid(list_oid, mode))
+        return false;
 
-    Relation list = open_list(AccessShareLock);
+    Relation list = open_list();
     choice_count = 0;
     if (list) {
         SysScanDesc scan = systable_beginscan(list, InvalidOid, false, NULL, 0, NULL);
         for (HeapTuple tuple; (tuple = systable_getnext(scan));)
             keep_choice(tuple_choice(list, tuple));
         systable_endscan(scan);
-        table_close(list, AccessShareLock);
+        table_close(list, NoLock);
     }
+    UnlockRelationOid(list_oid, mode);
+    return true;
+}
+
+bool choices_refresh(void) {
+    expires_at = 0;
+    is_invalidated = false;
+    if (!find_list(false))
+        return false;
+    if (!OidIsValid(list_oid))
+        choice_count = 0;
+    /* Behind a waiter, a transaction that has written to the list gets only the lock that it has.
+     */
+    else if (!copy_list(AccessShareLock) && !copy_list(RowExclusiveLock))
+        return false;
     expires_at = clock_ms() + KEEP_LIST_MS;
+    return true;
+}
+
+static void read_list(void) {
+    if (is_invalidated || clock_ms() >= expires_at)
+        choices_refresh();
+}
+
+bool extension_is_created(void) {
+    read_list();
+    return OidIsValid(list_oid);
 }
 
 void choices_forget(void) {
-    expires_at = 0;
+    is_invalidated = true;
 }
 
+/* Without the extension, any new relation may be the list. */
 static void note_invalidation(Datum unused, Oid relation) {
     if (!OidIsValid(relation) || !OidIsValid(list_oid) || relation == list_oid)
         choices_forget();
@@ -165,8 +212,12 @@ Bitmapset *chosen_attributes(Relation relation) {
     return bms_intersect(chosen, cacheable);
 }
 
-void choose_attributes(Oid relation, const Bitmapset *attributes) {
-    Relation list = open_list(RowExclusiveLock);
+static void replace_choice(Oid relation, const Bitmapset *attributes, bool waits) {
+    if (!find_list(waits) || !OidIsValid(list_oid) ||
+        !lock_relation(list_oid, RowExclusiveLock, waits))
+        return;
+
+    Relation list = open_list();
     Bitmapset *added = bms_copy(attributes);
     bool has_changed = false;
 
@@ -175,13 +226,13 @@ void choose_attributes(Oid relation, const Bitmapset *attributes) {
     SysScanDesc scan = systable_beginscan(list, InvalidOid, false, NULL, 0, NULL);
     for (HeapTuple tuple; (tuple = systable_getnext(scan));) {
         Choice choice = tuple_choice(list, tuple);
+        TM_FailureData failure;
 
-        if (choice.relation == relation && bms_is_member(choice.attribute, added)) {
+        if (choice.relation == relation && bms_is_member(choice.attribute, added))
             added = bms_del_member(added, choice.attribute);
-        } else if (choice.relation == relation) {
-            simple_heap_delete(list, &tuple->t_self);
-            has_changed = true;
-        }
+        else if (choice.relation == relation)
+            has_changed |= heap_delete(list, &tuple->t_self, GetCurrentCommandId(true),
+                                       InvalidSnapshot, waits, &failure, false) == TM_Ok;
     }
     systable_endscan(scan);
     for (int number = -1; (number = bms_next_member(added, number)) >= 0; has_changed = true)
@@ -193,4 +244,12 @@ void choose_attributes(Oid relation, const Bitmapset *attributes) {
         CommandCounterIncrement();
     }
     table_close(list, NoLock);
+}
+
+void choose_attributes(Oid relation, const Bitmapset *attributes) {
+    replace_choice(relation, attributes, true);
+}
+
+void remove_choice_unless_locked(Oid relation) {
+    replace_choice(relation, NULL, false);
 }

@@ -9,6 +9,9 @@
 
 void choices_init(void);
 
+/* Whether this database has the extension. It is cheap, and waits for no lock. */
+bool extension_is_created(void);
+
 /* The table itself, or if it is partitioned, those below it that are not. By OID, and unlocked. */
 List *leaf_tables(Oid relation);
 
@@ -18,6 +21,9 @@ bool table_is_chosen(Oid relation);
 /* Makes the next call read the list again. */
 void choices_forget(void);
 
+/* Reads the list now. Returns false if it is locked: then the last copy, if any, stays in use. */
+bool choices_refresh(void);
+
 /* Their OIDs, with the leaves of those that are partitioned. Some may have been dropped. */
 List *chosen_tables(void);
 
@@ -26,3 +32,6 @@ Bitmapset *chosen_attributes(Relation relation);
 
 /* Replaces a table's choice; NULL removes it. The caller holds the table's cache lock. */
 void choose_attributes(Oid relation, const Bitmapset *attributes);
+
+/* The same for a dropped table, but it never waits. What it leaves, the background removes. */
+void remove_choice_unless_locked(Oid relation);

@@ -80,7 +80,7 @@ static void follow_drop(Oid relation) {
     if (get_rel_persistence(relation) == RELPERSISTENCE_TEMP || !table_is_chosen(relation) ||
         !lock_table_cache(relation, UNTIL_TRANSACTION_ENDS, false))
         return;
-    choose_attributes(relation, NULL);
+    remove_choice_unless_locked(relation);
     release_unless_chosen_at_commit(relation);
 }
 

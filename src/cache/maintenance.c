@@ -142,16 +142,17 @@ static void update_table(Visit *visit) {
         LockRelationOid(visit->relation, AccessShareLock);
     else if (!ConditionalLockRelationOid(visit->relation, AccessShareLock))
         return;
-    choices_forget();
+    if (!choices_refresh())
+        return;
 
     Relation relation = try_relation_open(visit->relation, NoLock);
     bool is_chosen = table_is_chosen(visit->relation);
-    bool is_demanded =
-        report->demand.scans > 0 && clock_ms() - report->queried_at < FORGET_DEMAND_AFTER_MS;
+    bool is_demanded = extension_is_created() && report->demand.scans > 0 &&
+                       clock_ms() - report->queried_at < FORGET_DEMAND_AFTER_MS;
     if (!is_chosen)
         visit->task = TASK_MAINTAIN;
     if (!relation && is_chosen && !RecoveryInProgress())
-        choose_attributes(visit->relation, NULL);
+        remove_choice_unless_locked(visit->relation);
     if (!relation || table_cache_obstacle(relation) || !(is_chosen || is_demanded))
         forget(visit->relation);
     else if (is_chosen || report->demand.scans >= SCANS_BEFORE_AUTO_CACHE)
@@ -215,6 +216,21 @@ static void try_to_visit(Visit visit) {
     MemoryContextSwitchTo(context);
 }
 
+/* Those that are chosen, cached or in demand. The engine drops those of an unscheduled database. */
+static List *list_all_tables(List **cached) {
+    List *tables = NIL;
+
+    if (extension_is_created()) {
+        *cached = list_cached_tables(PATIENCE_FULL);
+        tables = add_cached_oids(chosen_tables(), *cached);
+    }
+    if (tables)
+        schedule_this_database();
+    else
+        unschedule_this_database();
+    return tables;
+}
+
 void maintenance_run(const WorkOrder *order) {
     List *tables = NIL, *cached = NIL;
     ListCell *cell;
@@ -225,15 +241,8 @@ void maintenance_run(const WorkOrder *order) {
     MemoryContextSwitchTo(TopMemoryContext);
     for (int index = 0; index < order->table_count; index++)
         tables = lappend_oid(tables, order->tables[index]);
-    if (order->table_count == 0) {
-        tables = chosen_tables();
-        cached = list_cached_tables(PATIENCE_FULL);
-        tables = add_cached_oids(tables, cached);
-        if (tables)
-            schedule_this_database();
-        else
-            unschedule_this_database();
-    }
+    if (order->table_count == 0 && choices_refresh())
+        tables = list_all_tables(&cached);
     commit();
 
     MemoryContextSwitchTo(TopMemoryContext);

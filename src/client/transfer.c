@@ -75,12 +75,8 @@ Status transfer_result(JobResult *result) {
 }
 
 Status backend_has_room(size_t size) {
-    static size_t automatic_budget;
-
-    if (automatic_budget == 0)
-        automatic_budget = automatic_host_budget();
     size_t budget = settings.host_memory_kb == AUTOMATIC_BUDGET
-                        ? automatic_budget
+                        ? (size_t)connection.board->host_budget
                         : (size_t)settings.host_memory_kb * 1024;
     if (MemoryContextMemAllocated(CurrentMemoryContext, false) + size <=
         Max(budget, get_hash_memory_limit()))

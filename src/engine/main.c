@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "src/engine/cache/eviction.h"
+#include "src/engine/helpers.h"
 #include "src/engine/session.h"
 
 #define TIDY_INTERVAL_US 200000
@@ -33,12 +34,6 @@ static void configure_process(void) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
 
-    /* If memory runs out, losing the engine costs nothing, unlike losing a backend. */
-    int score = open("/proc/self/oom_score_adj", O_WRONLY);
-    if (write(score, "1000", 4) < 0)
-        warn("could not raise the out-of-memory score");
-    close(score);
-
     heap_configure();
 }
 
@@ -55,7 +50,9 @@ int main(int argc, char **argv) {
         err(EXIT_FAILURE, "could not map the board");
     if (board->build_id != build_id)
         return EXIT_OTHER_BUILD;
-    store_set_automatic_budget(PLACE_HOST, automatic_host_budget());
+    store_set_automatic_budget(PLACE_HOST,
+                               (size_t)(sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE)));
+    board->cores = helpers_core_count();
     store_set_reclaimer(&cache_reclaimer);
 
     sessions_start();

@@ -125,6 +125,8 @@ static bool reserve(Place place, size_t size, CudaStream *stream) {
 }
 
 static void follow_budget(Place place) {
+    if (place == PLACE_HOST)
+        board->host_budget = (int64_t)budget(place);
     for (size_t excess; (excess = try_to_reserve(place, 0)) > 0 && evict_some(place, excess, NULL);)
         continue;
 }
@@ -267,6 +269,7 @@ size_t store_room_to_keep(Place place, bool may_evict) {
 
 void store_set_automatic_budget(Place place, size_t bytes) {
     pools[place].automatic_budget = bytes;
+    board->host_budget = (int64_t)budget(PLACE_HOST);
 }
 
 void store_report(EngineReport *report) {

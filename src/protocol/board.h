@@ -5,7 +5,6 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "kernels/portable.h"
 
@@ -13,10 +12,6 @@
 typedef enum Place { PLACE_HOST, PLACE_DEVICE, PLACE_COUNT } Place;
 
 #define AUTOMATIC_BUDGET (-1)
-
-static inline size_t automatic_host_budget(void) {
-    return (size_t)(sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE));
-}
 
 #define FOR_EACH_OPERATION(X) \
     X(gpu_crc_filter)         \
@@ -75,6 +70,10 @@ typedef struct Board {
     _Atomic uint64_t restarts;
     _Atomic bool abandoned; /* its supervisor has gone */
     _Atomic uint64_t stats[STATS_ROWS][TALLY_COUNT];
+
+    /* The engine posts these before it serves anyone. */
+    _Atomic int64_t host_budget; /* the one in force, in bytes */
+    _Atomic int32_t cores;       /* that it may use */
 
     _Atomic bool has_device;
     _Atomic bool waits_for_driver;      /* so a crash or a hang now is the GPU's */
