@@ -7,7 +7,6 @@
 
 #include "src/compat.h"
 #include "src/cache/encoder.h"
-#include "src/cache/values.h"
 
 #define MAX_TEXT_BYTES ((size_t)512 << 20)
 #define LARGE_TEXT_BYTES ((size_t)16 << 20)
@@ -25,7 +24,8 @@ struct Encoder {
     const ScanColumn *columns;
     int column_count, field_count;
     Field *fields;
-    size_t text_room;
+    Allowance *allowance;
+    int unfit_column;
 
     uint32 rows, capacity;
     int64 *locations; /* the block, above the offset */
@@ -47,7 +47,8 @@ static void want_field(Field *field, TupleDesc descriptor, int number) {
                                              : DatumGetPointer(field->missing_value);
 }
 
-Encoder *encoder_create(Relation relation, const ScanColumn *columns, int column_count) {
+Encoder *encoder_create(Relation relation, const ScanColumn *columns, int column_count,
+                        Allowance *allowance) {
     /* A copy, since a rebuild of the relation's entry could free the missing values. */
     TupleDesc descriptor = CreateTupleDescCopyConstr(RelationGetDescr(relation));
     Encoder *encoder = palloc0(sizeof *encoder);
@@ -55,7 +56,8 @@ Encoder *encoder_create(Relation relation, const ScanColumn *columns, int column
     encoder->columns = columns;
     encoder->column_count = column_count;
     encoder->fields = palloc0(descriptor->natts * sizeof(Field));
-    encoder->text_room = MAX_TEXT_BYTES;
+    encoder->allowance = allowance;
+    allowance->text_room = MAX_TEXT_BYTES;
     encoder->capacity = MaxHeapTuplesPerPage;
     encoder->locations = palloc(encoder->capacity * sizeof(int64));
     for (int index = 0; index < column_count; index++) {
@@ -96,6 +98,12 @@ static pg_attribute_always_inline void find_fields(Encoder *encoder, int index, 
     }
 }
 
+static void note_unfit_column(Encoder *encoder) {
+    for (int index = 1; !encoder->unfit_column && index < encoder->column_count; index++)
+        if (encoder->fields[abs(encoder->columns[index]) - 1].values->is_unfit)
+            encoder->unfit_column = index;
+}
+
 void encoder_add_page(Encoder *encoder, BlockNumber block, Page page, const OffsetNumber *offsets,
                       int count) {
     bool has_gaps = false;
@@ -133,8 +141,13 @@ void encoder_add_page(Encoder *encoder, BlockNumber block, Page page, const Offs
         else
             find_fields(encoder, index, count, false, false);
         if (field->values)
-            values_append(field->values, encoder->starts, count, &encoder->text_room);
+            values_append(field->values, encoder->starts, count, encoder->allowance);
     }
+    note_unfit_column(encoder);
+}
+
+int encoder_unfit_column(const Encoder *encoder) {
+    return encoder->unfit_column;
 }
 
 uint32 encoder_rows(const Encoder *encoder) {
@@ -142,7 +155,7 @@ uint32 encoder_rows(const Encoder *encoder) {
 }
 
 bool encoder_is_large(const Encoder *encoder) {
-    return MAX_TEXT_BYTES - encoder->text_room > LARGE_TEXT_BYTES;
+    return MAX_TEXT_BYTES - encoder->allowance->text_room > LARGE_TEXT_BYTES;
 }
 
 static void write_locations(Encoder *encoder, StringInfo message) {
@@ -170,10 +183,11 @@ void encoder_write(Encoder *encoder, StringInfo message) {
         else
             values_write_scales(values, message);
     }
+    note_unfit_column(encoder);
     for (int index = 0; index < encoder->field_count; index++)
         if (encoder->fields[index].values)
             values_clear(encoder->fields[index].values);
     encoder->rows = 0;
     encoder->greatest_offset = 0;
-    encoder->text_room = MAX_TEXT_BYTES;
+    encoder->allowance->text_room = MAX_TEXT_BYTES;
 }

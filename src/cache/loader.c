@@ -1,5 +1,7 @@
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "storage/lock.h"
 #include "storage/sinval.h"
@@ -77,7 +79,7 @@ static void discard_plans(Relation relation) {
 static Status run_load(void *context) {
     Load *load = context;
     Reading reading = {load->relation, GetActiveSnapshot(), .is_load = true,
-                       .between_segments = load->between_segments};
+                       .detoast_limit = INFINITY, .between_segments = load->between_segments};
     Split split;
 
     reading.columns = columns_to_load(load->relation, load->attributes, &reading.column_count);
@@ -91,6 +93,10 @@ static Status run_load(void *context) {
                    reading.columns, reading.column_count, &split);
     if (status != STATUS_DONE)
         return status;
+    if ((status = split_renew(load->relation, INFINITY, &split)) != STATUS_DONE) {
+        split_close(split.answer.scan);
+        return status;
+    }
 
     reading.scan = split.answer.scan;
     reading.wanted = map_visible_set(&split.map);

@@ -24,12 +24,18 @@ enum { KEY_SHARED = 1, KEY_COLUMNS, KEY_WANTED, KEY_RANGES, KEY_END };
 typedef struct Shared {
     Reading reading; /* each worker replaces its pointers */
     Oid relation;
-    pg_atomic_uint32 next_range, status;
-    char detail[DETAIL_SIZE]; /* written by whoever set the status */
+    pg_atomic_uint32 next_range, has_ended;
+    pg_atomic_uint64 detoasted_bytes;
+    /* Written by whoever set `has_ended`. */
+    Status status;
+    Stop stop;
+    char detail[DETAIL_SIZE];
 } Shared;
 
 typedef struct Reader {
     const Reading *reading;
+    Shared *shared;
+    Allowance allowance;
     Encoder *encoder;
     BufferAccessStrategy strategy;
     bool checks_conflicts;
@@ -107,12 +113,39 @@ static Status send_segment(Reader *reader, BlockRange range) {
     return message_send(reader->message.data, reader->message.len, NULL);
 }
 
+static bool has_ended(const Reader *reader) {
+    return pg_atomic_read_u32(&reader->shared->has_ended);
+}
+
+/* Ends the work of all readers. The first cause counts. */
+static void end_early(const Reader *reader, Status status, Stop stop) {
+    Shared *shared = reader->shared;
+
+    if (pg_atomic_exchange_u32(&shared->has_ended, true))
+        return;
+    shared->status = status;
+    shared->stop = stop;
+    strlcpy(shared->detail, connection.detail, sizeof shared->detail);
+}
+
+/* A query has no use for the other rows once it lacks one value. */
+static bool goes_on(const Reader *reader) {
+    int unfit = reader->reading->is_load ? 0 : encoder_unfit_column(reader->encoder);
+
+    if (unfit > 0)
+        end_early(reader, STATUS_DONE,
+                  (Stop){reader->allowance.is_overdrawn ? STOP_DETOASTING : STOP_UNFIT, unfit});
+    return !has_ended(reader);
+}
+
 static Status read_range(Reader *reader, BlockRange range) {
     Status status;
 
     FOR_EACH_BLOCK (block, reader->reading->wanted, range.first, range.end) {
         CHECK_FOR_INTERRUPTS();
         read_block(reader, block);
+        if (!reader->reading->is_load && !goes_on(reader))
+            return STATUS_DONE;
         if (!reader->reading->is_load && encoder_is_large(reader->encoder) &&
             (status = send_segment(reader, range)) != STATUS_DONE)
             return status;
@@ -134,20 +167,22 @@ static void take_part(const Reading *reading, Shared *shared) {
     uint32 index;
 
     reader->reading = reading;
-    reader->encoder = encoder_create(reading->relation, reading->columns, reading->column_count);
+    reader->shared = shared;
+    reader->allowance = (Allowance){&shared->detoasted_bytes, reading->detoast_limit};
+    reader->encoder = encoder_create(reading->relation, reading->columns, reading->column_count,
+                                     &reader->allowance);
     if (reading->wanted_count > (BlockNumber)NBuffers / 4)
         reader->strategy = GetAccessStrategy(BAS_BULKREAD);
     reader->checks_conflicts = !reading->is_load && CheckForSerializableConflictOutNeeded(
                                                         reading->relation, reading->snapshot);
     initStringInfo(&reader->message);
 
-    while (pg_atomic_read_u32(&shared->status) == STATUS_DONE &&
+    while (goes_on(reader) &&
            (index = pg_atomic_fetch_add_u32(&shared->next_range, 1)) < reading->range_count) {
         Status status = read_range(reader, reading->ranges[index]);
 
-        if (status != STATUS_DONE &&
-            pg_atomic_compare_exchange_u32(&shared->status, &(uint32){STATUS_DONE}, status))
-            strlcpy(shared->detail, connection.detail, sizeof shared->detail);
+        if (status != STATUS_DONE)
+            end_early(reader, status, (Stop){0});
         if (status == STATUS_OUT_OF_MEMORY && reading->is_load)
             note_shortage(reader);
         if (reading->between_segments)
@@ -173,12 +208,11 @@ void gpuagg_reader_main(dsm_segment *memory, shm_toc *contents) {
     table_close(reading.relation, AccessShareLock);
 }
 
-static Status outcome(Shared *shared) {
-    Status status = pg_atomic_read_u32(&shared->status);
-
-    if (status != STATUS_DONE)
+static Status outcome(Reading *reading, const Shared *shared) {
+    reading->stop = shared->stop;
+    if (shared->status != STATUS_DONE)
         strlcpy(connection.detail, shared->detail, sizeof connection.detail);
-    return status;
+    return shared->status;
 }
 
 static Status lead_workers(Reading *reading, Shared *initial) {
@@ -206,7 +240,7 @@ static Status lead_workers(Reading *reading, Shared *initial) {
     reading->workers = team->nworkers_launched;
     take_part(reading, shared);
     WaitForParallelWorkersToFinish(team);
-    Status status = outcome(shared);
+    Status status = outcome(reading, shared);
     DestroyParallelContext(team);
     ExitParallelMode();
     PopActiveSnapshot();
@@ -221,13 +255,14 @@ int reader_workers(Relation relation, BlockNumber blocks, int limit) {
 }
 
 Status reader_run(Reading *reading) {
-    Shared shared = {*reading, RelationGetRelid(reading->relation)};
+    Shared shared = {*reading, RelationGetRelid(reading->relation), .status = STATUS_DONE};
 
     pg_atomic_init_u32(&shared.next_range, 0);
-    pg_atomic_init_u32(&shared.status, STATUS_DONE);
+    pg_atomic_init_u32(&shared.has_ended, false);
+    pg_atomic_init_u64(&shared.detoasted_bytes, 0);
     reading->workers = Max(Min(reading->workers, (int)reading->range_count - 1), 0);
     if (reading->workers > 0)
         return lead_workers(reading, &shared);
     take_part(reading, &shared);
-    return outcome(&shared);
+    return outcome(reading, &shared);
 }

@@ -11,6 +11,14 @@ typedef struct BlockRange {
     BlockNumber first, end;
 } BlockRange;
 
+typedef enum StopCause { STOP_NONE, STOP_BLOCKS, STOP_DETOASTING, STOP_UNFIT } StopCause;
+
+/* Why the rest of the blocks were not worth reading. */
+typedef struct Stop {
+    StopCause cause;
+    int column; /* that is unfit: its index in the scan */
+} Stop;
+
 typedef struct Reading {
     Relation relation;
     /* A load takes all rows of the blocks that are all-visible. Its snapshot protects TOAST. */
@@ -23,8 +31,10 @@ typedef struct Reading {
     BlockNumber wanted_count;
     const BlockRange *ranges; /* in ascending order */
     uint32 range_count;
+    double detoast_limit;                        /* in bytes, for all readers together */
     int workers;                                 /* to ask for; then those that started */
     void (*between_segments)(Relation relation); /* optional; for the leader */
+    Stop stop;                                   /* set by reader_run */
 } Reading;
 
 /* The workers that are worth starting for so many blocks. */

@@ -6,7 +6,6 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "src/cache/coverage.h"
 #include "src/compat.h"
 #include "src/cache/eligibility.h"
 #include "src/cache/reader.h"
@@ -46,12 +45,63 @@ static Status read_other_blocks(Reading *reading, Split *split) {
     divide_blocks(reading, block_count);
 
     Status status = reader_run(reading);
-    return status == STATUS_DONE ? split_finish(split, reading->column_count) : status;
+    return status == STATUS_DONE && !reading->stop.cause ? split_finish(split) : status;
+}
+
+static Stop find_unfit_column(const Split *split) {
+    for (int index = 0; index < split->column_count; index++)
+        if (split->facts[index].is_unfit)
+            return (Stop){STOP_UNFIT, index};
+    return (Stop){0};
+}
+
+/* Brings into the engine what the cache does not serve, or else sets `reading->stop`. */
+static Status complete(Reading *reading, double block_limit, Split *split) {
+    Status status = STATUS_DONE;
+
+    if (split_unserved_count(split) <= block_limit)
+        status = split_renew(reading->relation, block_limit, split);
+    if (status != STATUS_DONE)
+        return status;
+    if (split->answer.stale_count > 0 || split_unserved_count(split) > block_limit)
+        reading->stop = (Stop){STOP_BLOCKS};
+    else
+        reading->stop = find_unfit_column(split);
+    if (!reading->stop.cause && split_unserved_count(split) > 0)
+        status = read_other_blocks(reading, split);
+    if (!reading->stop.cause)
+        reading->stop = find_unfit_column(split);
+    return status;
+}
+
+static const char *describe_stop(const Reading *reading) {
+    if (reading->stop.cause == STOP_BLOCKS)
+        return "too much of the table would be read from the heap";
+    if (reading->stop.cause == STOP_DETOASTING)
+        return "too much of the table would be detoasted";
+
+    Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(reading->relation),
+                                                abs(reading->columns[reading->stop.column]) - 1);
+    return psprintf(type_encoding(attribute->atttypid) == ENCODING_DECIMAL
+                        ? "column \"%s\" has a NaN, an infinity or over 18 digits"
+                        : "column \"%s\" has values that are too long",
+                    NameStr(attribute->attname));
+}
+
+static void describe_scan(const Split *split, TableScan *scan) {
+    BlockNumber served = split->answer.served_count;
+
+    scan->id = split->answer.scan;
+    scan->rows = split->answer.rows;
+    scan->cached_blocks = served > 0 ? served + split->map.unused_count : 0;
+    scan->heap_blocks = split->map.block_count + split->map.unused_count - scan->cached_blocks;
+    memcpy(scan->facts, split->facts, split->column_count * sizeof(ColumnFacts));
 }
 
 Status table_scan_open(Relation relation, Snapshot snapshot, const ScanColumn *columns,
-                       int column_count, TableScan *scan) {
-    Reading reading = {relation, snapshot, .columns = columns, .column_count = column_count};
+                       int column_count, ScanLimits limits, TableScan *scan) {
+    Reading reading = {relation, snapshot, .columns = columns, .column_count = column_count,
+                       .detoast_limit = limits.detoasted_bytes};
     Split split;
 
     *scan = (TableScan){.facts = palloc0(column_count * sizeof(ColumnFacts))};
@@ -64,25 +114,24 @@ Status table_scan_open(Relation relation, Snapshot snapshot, const ScanColumn *c
 
     Status status = split_open(relation, uses_cache ? PURPOSE_QUERY : PURPOSE_HEAP_QUERY, columns,
                                column_count, &split);
-    if (status == STATUS_DONE && split.answer.served_count < split.map.block_count &&
-        (status = read_other_blocks(&reading, &split)) != STATUS_DONE)
-        split_close(split.answer.scan);
     if (status == STATUS_DONE) {
-        BlockNumber served = split.answer.served_count;
-
-        scan->id = split.answer.scan;
-        scan->rows = split.answer.rows;
-        scan->cached_blocks = served > 0 ? served + split.map.unused_count : 0;
-        scan->heap_blocks = split.map.block_count + split.map.unused_count - scan->cached_blocks;
-        scan->workers = reading.workers;
-        memcpy(scan->facts, split.facts, column_count * sizeof(ColumnFacts));
-        pgstat_count_heap_scan(relation);
-        /* A prepared statement is not planned again, yet a new engine must hear of its demand. */
-        if (uses_cache && served == 0)
-            table_coverage(relation, columns, column_count, palloc(sizeof(Coverage)));
+        status = complete(&reading, limits.heap_blocks, &split);
+        if (status == STATUS_DONE && !reading.stop.cause)
+            describe_scan(&split, scan);
+        else
+            split_close(split.answer.scan);
     }
     MemoryContextDelete(MemoryContextSwitchTo(outer));
+    scan->workers = reading.workers;
+    if (status == STATUS_DONE && reading.stop.cause)
+        scan->refusal = describe_stop(&reading);
     return status;
+}
+
+void table_scan_count(Relation relation, const TableScan *scan) {
+    pgstat_count_heap_scan(relation);
+    /* For a table, the counter that this raises is seq_tup_read. */
+    pgstat_count_index_tuples(relation, (PgStat_Counter)scan->rows);
 }
 
 void table_scan_close(TableScan *scan) {

@@ -14,17 +14,28 @@
 #include "src/client/connection.h"
 #include "src/protocol/column_facts.h"
 
+/* The most work that a scan may do outside the cache. INFINITY sets no limit. */
+typedef struct ScanLimits {
+    double heap_blocks, detoasted_bytes;
+} ScanLimits;
+
 typedef struct TableScan {
     uint64 id;   /* names it in the engine, for this connection */
     uint64 rows; /* at least the number that the snapshot sees */
     BlockNumber cached_blocks, heap_blocks;
     int workers;        /* that helped to read the heap */
     ColumnFacts *facts; /* by column */
+    /* If set, no scan is open: it would pass its limits, or a value has no encoding. For EXPLAIN.
+     */
+    const char *refusal;
 } TableScan;
 
 /* `columns[LOCATION_COLUMN]` is 0. Works for tables that are not cached, too. */
 Status table_scan_open(Relation relation, Snapshot snapshot, const ScanColumn *columns,
-                       int column_count, TableScan *scan);
+                       int column_count, ScanLimits limits, TableScan *scan);
+
+/* Counts it as a sequential scan in the table's statistics. It may be closed by then. */
+void table_scan_count(Relation relation, const TableScan *scan);
 
 /* Does not wait. */
 void table_scan_close(TableScan *scan);

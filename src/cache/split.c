@@ -16,6 +16,9 @@
 /* Each takes 9 bytes in the process that builds the segment, even if it is NULL. */
 #define MAX_SEGMENT_VALUES (16 << 20)
 
+/* So many looks at a block's LSN take as long as reading a block's rows. */
+#define CHECKS_PER_BLOCK 8
+
 static int open_count;
 
 static uint32 segment_blocks(Relation relation, int column_count) {
@@ -34,18 +37,15 @@ static ColumnKey key_of_column(Relation relation, ScanColumn column) {
                        attribute->atttypid, attribute->attcollation, attribute->atttypmod};
 }
 
-static Status ask(const void *message, size_t size, int column_count, Split *split,
-                  const StaleSegment **stale) {
+static Status ask(const void *message, size_t size, Split *split) {
     MessageCursor answer;
     Status status = message_send(message, size, &answer);
 
     if (status != STATUS_DONE)
         return status;
     split->answer = *ANSWER_TAKE(&answer, ScanAnswer, 1);
-    split->facts = ANSWER_TAKE(&answer, ColumnFacts, column_count);
-    const StaleSegment *segments = ANSWER_TAKE(&answer, StaleSegment, split->answer.stale_count);
-    if (stale)
-        *stale = segments;
+    split->facts = ANSWER_TAKE(&answer, ColumnFacts, split->column_count);
+    split->stale = ANSWER_TAKE(&answer, StaleSegment, split->answer.stale_count);
     split->served = split->answer.lists_served
                         ? answer_take(&answer, block_set_size(split->map.block_count))
                         : NULL;
@@ -61,41 +61,56 @@ static BlockLsn read_lsn(Relation relation, BlockNumber block, BufferAccessStrat
     return check;
 }
 
-static Status renew(Relation relation, const StaleSegment *stale, int column_count, Split *split) {
+/* The served blocks of stale segments, or only those among `suspects`. */
+static uint64 *blocks_to_check(const Split *split, const uint64 *suspects) {
+    uint64 *blocks = palloc0(block_set_size(split->map.block_count));
+
+    for (uint32 index = 0; index < split->answer.stale_count; index++)
+        block_set_copy(blocks, split->served, split->stale[index].first_block,
+                       split->stale[index].end_block);
+    for (size_t word = 0; suspects && word < divide_up(split->map.block_count, 64); word++)
+        blocks[word] &= suspects[word];
+    return blocks;
+}
+
+Status split_renew(Relation relation, double block_limit, Split *split) {
+    uint32 stale_count = split->answer.stale_count;
+    double check_limit = block_limit * CHECKS_PER_BLOCK;
+
+    if (stale_count == 0)
+        return STATUS_DONE;
     if (!split->served)
         elog(ERROR, "the gpuagg engine did not list the blocks to check");
 
-    uint32 stale_count = split->answer.stale_count;
-    const uint64 *suspects = find_suspects(relation, &split->map, stale, stale_count);
-    BufferAccessStrategy strategy = suspects ? NULL : GetAccessStrategy(BAS_BULKREAD);
-    ScanMessage header = {CACHE_RENEW, .scan = split->answer.scan};
-    StringInfoData message;
+    const uint64 *suspects =
+        find_suspects(relation, &split->map, split->stale, stale_count, check_limit);
+    const uint64 *blocks = blocks_to_check(split, suspects);
+    ScanMessage header = {CACHE_RENEW, .scan = split->answer.scan,
+                          .count = block_set_count(blocks, 0, split->map.block_count)};
+    if (header.count > check_limit)
+        return STATUS_DONE;
 
+    BufferAccessStrategy strategy = suspects ? NULL : GetAccessStrategy(BAS_BULKREAD);
+    StringInfoData message;
     initStringInfo(&message);
-    message_extend(&message, sizeof header);
-    for (const StaleSegment *segment = stale; segment < stale + stale_count; segment++)
-        FOR_EACH_BLOCK (block, suspects ? suspects : split->served, segment->first_block,
-                        segment->end_block) {
-            if (!block_set_has(split->served, block))
-                continue;
-            CHECK_FOR_INTERRUPTS();
-            *(BlockLsn *)message_extend(&message, sizeof(BlockLsn)) =
-                read_lsn(relation, block, strategy);
-            header.count++;
-        }
+    message_put(&message, &header, sizeof header);
+    FOR_EACH_BLOCK (block, blocks, 0, split->map.block_count) {
+        CHECK_FOR_INTERRUPTS();
+        *(BlockLsn *)message_extend(&message, sizeof(BlockLsn)) =
+            read_lsn(relation, block, strategy);
+    }
     ereport(DEBUG1, errmsg_internal("gpuagg renews %u segments of \"%s\" by %s, checking %u blocks",
                                     stale_count, RelationGetRelationName(relation),
                                     suspects ? "the WAL" : "a sweep", header.count));
-    memcpy(message.data, &header, sizeof header);
-    return ask(message.data, message.len, column_count, split, NULL);
+    return ask(message.data, message.len, split);
 }
 
 Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns, int column_count,
                   Split *split) {
     const MapReading *map = &split->map;
-    const StaleSegment *stale;
     StringInfoData message;
 
+    split->column_count = column_count;
     split->map = purpose == PURPOSE_HEAP_QUERY
                      ? (MapReading){.block_count = RelationGetNumberOfBlocks(relation)}
                      : map_read(relation);
@@ -121,16 +136,12 @@ Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns,
 
     /* Also if this fails: the engine may have opened it, and had no room for the answer. */
     open_count += purpose != PURPOSE_ESTIMATE && purpose != PURPOSE_DEMAND;
-    Status status = ask(message.data, message.len, column_count, split, &stale);
-    if (status == STATUS_DONE && split->answer.stale_count > 0 &&
-        (status = renew(relation, stale, column_count, split)) != STATUS_DONE)
-        split_close(split->answer.scan);
-    return status;
+    return ask(message.data, message.len, split);
 }
 
-Status split_finish(Split *split, int column_count) {
+Status split_finish(Split *split) {
     ScanMessage message = {CACHE_FINISH, .scan = split->answer.scan};
-    return ask(&message, sizeof message, column_count, split, NULL);
+    return ask(&message, sizeof message, split);
 }
 
 void split_close(uint64 scan) {

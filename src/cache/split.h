@@ -6,17 +6,29 @@
 
 typedef struct Split {
     MapReading map; /* for PURPOSE_HEAP_QUERY, only the length */
+    int column_count;
     ScanAnswer answer;
     ColumnFacts *facts;
+    const StaleSegment *stale;
     const uint64 *served; /* NULL if all blocks are, or none */
 } Split;
 
-/* Needs an open connection. It renews stale stamps. All it returns is in the current context. */
+/* Needs an open connection. All it returns is in the current context. */
 Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns, int column_count,
                   Split *split);
 
+/*
+ * The served blocks count only once no segment is stale. This leaves the stale ones as they are if
+ * renewing them is more work than reading `block_limit` blocks.
+ */
+Status split_renew(Relation relation, double block_limit, Split *split);
+
+static inline BlockNumber split_unserved_count(const Split *split) {
+    return split->map.block_count - split->answer.served_count;
+}
+
 /* After the last heap segment: updates `answer` and `facts`. */
-Status split_finish(Split *split, int column_count);
+Status split_finish(Split *split);
 
 /* Does not wait. */
 void split_close(uint64 scan);

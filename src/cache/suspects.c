@@ -114,7 +114,7 @@ static bool read_records(Search *search, XLogRecPtr start) {
 }
 
 uint64 *find_suspects(Relation relation, const MapReading *map, const StaleSegment *segments,
-                      uint32 count) {
+                      uint32 count, double check_limit) {
     uint32 page_count = map_page_count(map->block_count);
     Search search = {relation, map, map->position.timeline, .awaits_stamp = palloc0(page_count),
                      .file = -1};
@@ -131,7 +131,8 @@ uint64 *find_suspects(Relation relation, const MapReading *map, const StaleSegme
         start = Min(start, segment->position.lsn);
         blocks += segment->end_block - Min(segment->end_block, segment->first_block);
     }
-    if (search.end <= start || search.end - start > blocks * WAL_BYTES_PER_BLOCK)
+    if (search.end <= start ||
+        (double)(search.end - start) > Min((double)blocks, check_limit) * WAL_BYTES_PER_BLOCK)
         return NULL;
 
     search.suspects = palloc0(block_set_size(map->block_count));

@@ -53,19 +53,31 @@ static inline void set_null(Values *values, uint32 row) {
     values->scales[row] = 0;
 }
 
-static inline struct varlena *unpack(const char *field) {
+static struct varlena *detoast_within(Allowance *allowance, struct varlena *value) {
+    int64 size = (int64)toast_raw_datum_size(PointerGetDatum(value));
+
+    allowance->is_overdrawn = (double)pg_atomic_add_fetch_u64(allowance->detoasted_bytes, size) >
+                              allowance->detoast_limit;
+    return allowance->is_overdrawn ? NULL : detoast_attr(value);
+}
+
+/* NULL if the allowance does not cover it. */
+static inline struct varlena *unpack(const char *field, Allowance *allowance) {
     struct varlena *value = (struct varlena *)field;
-    return VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value) ? detoast_attr(value) : value;
+    return VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)
+               ? detoast_within(allowance, value)
+               : value;
 }
 
 static inline void release_unpacked(struct varlena *value, const char *field) {
-    if ((char *)value != field)
+    if ((char *)value != field && value)
         pfree(value);
 }
 
-static inline int64 decimal_number(Values *values, uint32 row, const char *field) {
-    struct varlena *value = unpack(field);
-    ScaledInteger decimal = decimal_to_scaled(value);
+static inline int64 decimal_number(Values *values, uint32 row, const char *field,
+                                   Allowance *allowance) {
+    struct varlena *value = unpack(field, allowance);
+    ScaledInteger decimal = value ? decimal_to_scaled(value) : (ScaledInteger){.scale = -1};
 
     release_unpacked(value, field);
     if (decimal.scale < 0 || decimal.scale > MAX_DECIMAL_SCALE) {
@@ -88,9 +100,11 @@ static inline int64 entry_number(Values *values, const char *data, size_t size, 
     return number;
 }
 
-static inline int64 text_number(Values *values, const char *field, size_t *room) {
-    struct varlena *value = unpack(field);
-    int64 number = entry_number(values, VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value), room);
+static inline int64 text_number(Values *values, const char *field, Allowance *allowance) {
+    struct varlena *value = unpack(field, allowance);
+    int64 number = value ? entry_number(values, VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value),
+                                        &allowance->text_room)
+                         : entry_number(values, "", SIZE_MAX, &allowance->text_room);
 
     release_unpacked(value, field);
     return number;
@@ -105,22 +119,22 @@ static inline int64 text_number(Values *values, const char *field, size_t *room)
             set_null(values, row);                         \
     }
 
-void values_append(Values *values, const char *const *fields, int count, size_t *text_room) {
+void values_append(Values *values, const char *const *fields, int count, Allowance *allowance) {
     uint32 first = values->count;
 
     while (first + count > values->capacity)
         grow(values);
     int64 *numbers = values->numbers;
     if (values->encoding == ENCODING_DECIMAL) {
-        APPEND_EACH(decimal_number(values, row, field));
+        APPEND_EACH(decimal_number(values, row, field, allowance));
     } else if (values->encoding == ENCODING_FLOAT32) {
         APPEND_EACH(float32_to_ordered(*(const float *)field));
     } else if (values->encoding == ENCODING_FLOAT64) {
         APPEND_EACH(float64_to_ordered(*(const double *)field));
     } else if (values->length < 0) {
-        APPEND_EACH(text_number(values, field, text_room));
+        APPEND_EACH(text_number(values, field, allowance));
     } else if (values->encoding == ENCODING_DICTIONARY) {
-        APPEND_EACH(entry_number(values, field, values->length, text_room));
+        APPEND_EACH(entry_number(values, field, values->length, &allowance->text_room));
     } else if (values->length == sizeof(int64)) {
         APPEND_EACH(*(const int64 *)field);
     } else if (values->length == sizeof(int32)) {

@@ -2,9 +2,18 @@
 #pragma once
 
 #include "catalog/pg_attribute.h"
+#include "port/atomics.h"
 
 #include "src/cache/entries.h"
 #include "src/cache/scan.h"
+
+/* What a reader may still spend on values. One that it cannot afford makes its chunk unfit. */
+typedef struct Allowance {
+    pg_atomic_uint64 *detoasted_bytes; /* by all readers */
+    double detoast_limit;
+    bool is_overdrawn; /* a value passed that limit */
+    size_t text_room;  /* what the segment's entries may still take */
+} Allowance;
 
 typedef struct Values {
     Encoding encoding;
@@ -21,11 +30,8 @@ typedef struct Values {
 Values *values_create(Form_pg_attribute attribute);
 void values_clear(Values *values);
 
-/*
- * Each field points at a value as a tuple stores it, or is NULL. `text_room` is what the segment's
- * entries may still take: a value beyond it makes the chunk unfit.
- */
-void values_append(Values *values, const char *const *fields, int count, size_t *text_room);
+/* Each field points at a value as a tuple stores it, or is NULL. */
+void values_append(Values *values, const char *const *fields, int count, Allowance *allowance);
 
 void values_write(Values *values, StringInfo message);
 void values_write_scales(const Values *values, StringInfo message);

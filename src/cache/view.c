@@ -1,6 +1,8 @@
 /* The view gpuagg_cache. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/relation.h"
 #include "catalog/pg_authid.h"
 #include "miscadmin.h"
@@ -35,7 +37,10 @@ static Status measure_coverage(void *context) {
                                (ScanColumn[]){LOCATION_COLUMN, line->attribute}, 2, &split);
     if (status != STATUS_DONE)
         return status;
+    status = split_renew(line->relation, INFINITY, &split);
     split_close(split.answer.scan);
+    if (status != STATUS_DONE)
+        return status;
     line->coverage =
         split.map.block_count > 0 ? (double)split.answer.served_count / split.map.block_count : 1;
     return STATUS_DONE;

@@ -1,5 +1,7 @@
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/sysattr.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -191,9 +193,14 @@ static Status execute(void *context) {
 
     if (status == STATUS_DONE)
         status = table_scan_open(execution->relation, execution->context->ecxt_estate->es_snapshot,
-                                 needs->columns, needs->column_count, &scan);
+                                 needs->columns, needs->column_count,
+                                 (ScanLimits){INFINITY, INFINITY}, &scan);
     if (status != STATUS_DONE)
         return status;
+    if (scan.refusal) {
+        *execution->report = (OffloadReport){.reason = scan.refusal};
+        return STATUS_DONE;
+    }
 
     Translator translator = {
         execution->relation, needs->columns,     needs->column_count,    scan.facts, &scan,
@@ -203,6 +210,8 @@ static Status execute(void *context) {
                                          .cached_blocks = scan.cached_blocks,
                                          .heap_blocks = scan.heap_blocks};
     execution->rows = scan.rows;
+    if (is_complete)
+        table_scan_count(execution->relation, &scan);
     table_scan_close(&scan);
     return translator.status;
 }
