@@ -1,23 +1,31 @@
 """A short run of the query generator, and proof that its comparison can fail."""
 
+from dataclasses import replace
+
 import pytest
 
 from support import Connection
 from tables.fuzz.compare import difference
 from tables.fuzz.queries import Aggregate, Query
-from tables.fuzz.report import Report
+from tables.fuzz.report import ALL, PARTLY_OFFLOADED, Report
 from tables.fuzz.run import Options, run
+from tables.fuzz.statement import Statement
+from tables.fuzz.variations import ENDINGS, REWRITES, SOURCES
+from tables.fuzz.wrappers import WRAPPERS
 from tables.observe import Outcome, outcome
 
 
 def test_generated_queries(each_engine: str) -> None:
     total = Report()
-    for report in run(Options(queries=4000, seed=1, engine=each_engine, largest_table=33_000)):
+    for report in run(Options(queries=2500, seed=1, engine=each_engine, largest_table=33_000)):
         total.add(report)
         assert not report.mismatches, "\n".join(report.mismatches)
     print(total.summary())
-    assert total.share("basic") > 0.85
-    assert total.share("wide") > 0.6
+    assert total.share("always", "basic query alone") > 0.8
+    assert total.share("always", "wide query alone") > 0.55
+    assert total.share("auto", ALL) > 0.1
+    for shape in [*REWRITES, *ENDINGS, *SOURCES, *WRAPPERS, "prepared", "cursor", "parallel"]:
+        assert total.share("always", shape) + total.share("always", shape, PARTLY_OFFLOADED) > 0.15
 
 
 @pytest.mark.parametrize(
@@ -42,4 +50,31 @@ def test_only_rounding_is_forgiven(
     conn.execute(f"CREATE TABLE t AS SELECT (g * 0.1)::{base_type} x FROM generate_series(1, 10) g")
     query = Query("groups", [], [Aggregate(function, "x", base_type)])
     expected = outcome(conn, query.sql())
-    assert (not difference(conn, query, expected, Outcome([(answer,)], expected.types))) == accepted
+    actual = Outcome([(answer,)], expected.types)
+    assert (not difference(conn, Statement(query), expected, actual)) == accepted
+
+
+ROWS, FAILURE = Outcome([("1.0",), ("2",)]), Outcome(sqlstate="22012")
+UNORDERED = Query("rows", ["id"], where=["1 / id = 1"])
+ORDERED = replace(UNORDERED, order=[(1, "")])
+LIMITED = replace(ORDERED, limit="LIMIT 2")
+
+
+@pytest.mark.parametrize(
+    ("query", "expected", "actual", "accepted"),
+    [
+        (UNORDERED, ROWS, Outcome([("2",), ("1.0",)]), True),
+        (ORDERED, ROWS, Outcome([("2",), ("1.0",)]), False),
+        (ORDERED, ROWS, Outcome([("1.00",), ("2",)]), False),
+        (LIMITED, ROWS, FAILURE, False),
+        (LIMITED, FAILURE, Outcome(sqlstate="22003"), False),
+        (LIMITED, FAILURE, ROWS, True),
+        (UNORDERED.filtered("id > 0"), FAILURE, ROWS, True),
+        (UNORDERED, FAILURE, ROWS, False),
+    ],
+)
+def test_order_and_errors_are_compared(
+    conn: Connection, query: Query, expected: Outcome, actual: Outcome, accepted: bool
+) -> None:
+    conn.execute("SET gpuagg.offload = off; CREATE TABLE t AS SELECT generate_series(0, 2) id")
+    assert (not difference(conn, Statement(query), expected, actual)) == accepted

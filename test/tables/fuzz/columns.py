@@ -20,6 +20,8 @@ PRELUDE = [
     " RETURN hashint8extended(g, salt) & 9223372036854775807",
 ]
 
+COLLATIONS = ['"C"', '"C.utf8"', "english", "turkish"]
+
 # The declared types of each base type.
 DECLARATIONS = {
     "bool": ["bool"],
@@ -71,6 +73,9 @@ class Column:
     base_type: str
     declaration: str
     value: str
+
+
+ID = Column("id", "int4", "int4", "g")
 
 
 def quote(text: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from random import Random
 
-from tables.fuzz.columns import EXTREMES, SEQUENCES, WORDS, Column, quote
+from tables.fuzz.columns import COLLATIONS, EXTREMES, SEQUENCES, WORDS, Column, quote
 
 INTEGERS = ["int2", "int4", "int8"]
 FLOATS = ["float4", "float8"]
@@ -48,6 +48,8 @@ class Expressions:
         self.sequences = [c for c in columns if wide and c.base_type in SEQUENCES]
         self.samples = samples
         self.wide = wide
+        # One a query, since two explicit collations in an expression are an error.
+        self.collation = rng.choice(COLLATIONS) if wide and rng.random() < 0.2 else None
 
     def some_type(self, among: list[str] | None = None) -> str:
         """Return the type of a column, if one has a suitable type."""
@@ -75,7 +77,12 @@ class Expressions:
         return self.rng.choice(forms)()
 
     def constant(self, base_type: str, like: str | None = None) -> str:
-        """Return a constant, preferably a value of the column named `like`."""
+        literal = self.literal(base_type, like)
+        # A subquery makes it a parameter, unknown to the planner.
+        return f"(SELECT {literal})" if self.rng.random() < 0.04 else literal
+
+    def literal(self, base_type: str, like: str | None = None) -> str:
+        """Return a literal, preferably a value of the column named `like`."""
         chance = self.rng.random()
         if chance < 0.01:
             return f"NULL::{base_type}"
@@ -85,9 +92,7 @@ class Expressions:
             pool = self.samples[like]
         else:
             pool = _CONSTANTS[base_type]
-        literal = f"{quote(self.rng.choice(pool))}::{base_type}"
-        # A subquery makes it a parameter, unknown to the planner.
-        return f"(SELECT {literal})" if self.rng.random() < 0.04 else literal
+        return f"{quote(self.rng.choice(pool))}::{base_type}"
 
     def condition(self, depth: int) -> str:
         rng = self.rng
@@ -188,7 +193,10 @@ class Expressions:
 
     def _leaf(self, base_type: str) -> str:
         names = [c.name for c in self.columns if c.base_type == base_type]
-        return self.rng.choice(names) if names else self.constant(base_type)
+        leaf = self.rng.choice(names) if names else self.constant(base_type)
+        if self.collation and base_type in STRINGS and self.rng.random() < 0.5:
+            return f"({leaf} COLLATE {self.collation})"
+        return leaf
 
     def _operand(self, base_type: str, depth: int) -> str:
         return self.constant(base_type) if self.rng.random() < 0.5 else self.of(base_type, depth)

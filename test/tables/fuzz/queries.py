@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from tables.fuzz.columns import ID, Column
 from tables.fuzz.expressions import (
     COMPARISONS,
     FLOATS,
@@ -37,6 +39,9 @@ class Aggregate:
         adds_up = self.function in ("sum", "avg", *VARIANCES)
         return adds_up and self.argument_type in FLOATS and not self.is_exact
 
+    def exact(self) -> Aggregate:
+        return replace(self, function="max") if self.rounds else self
+
     def sql(self) -> str:
         call = f"{self.function}({'DISTINCT ' if self.distinct else ''}{self.argument})"
         return f"{call} FILTER (WHERE {self.filter})" if self.filter else call
@@ -44,7 +49,7 @@ class Aggregate:
 
 @dataclass(frozen=True)
 class Query:
-    """Its outputs are the values, then the aggregates. The order, if any, is total."""
+    """Its outputs are the values, then the aggregates."""
 
     shape: str  # "rows", "groups" or "distinct"
     values: list[str]
@@ -53,21 +58,42 @@ class Query:
     having: list[str] = field(default_factory=list)
     order: list[tuple[int, str]] = field(default_factory=list)  # Output positions and directions.
     limit: str = ""
-    sorts_outside: bool = False  # Keeps the order from steering how PostgreSQL groups.
+    source: str = "t"
+    by_primary_key: bool = False  # Groups by id alone, whatever the values.
+    distinct_on: int = 0  # So many of the order's first terms.
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the order is total. Every order is, but one that asks for ties."""
+        return bool(self.order) and not self.limit.endswith("WITH TIES")
+
+    def exact(self) -> Query:
+        """Return a similar query, whose result does not depend on the order of the rows."""
+        return replace(self, aggregates=[a.exact() for a in self.aggregates])
+
+    def used(self, columns: list[Column]) -> list[Column]:
+        """Return id, and those of the columns that the query takes from its source."""
+        words = set(re.findall(r"\w+", replace(self, source="t").sql()))
+        return [c for c in columns if c == ID or c.name in words]
+
+    def filtered(self, *conditions: str) -> Query:
+        return replace(self, where=[*self.where, *conditions])
 
     def sql(self, aggregates: list[str] | None = None) -> str:
         """Return the query's text, optionally with other outputs in place of its aggregates."""
         outputs = self.values + (aggregates or [a.sql() for a in self.aggregates])
+        select = "SELECT DISTINCT" if self.shape == "distinct" else "SELECT"
+        if leading := [str(at) for at, _ in self.order[: self.distinct_on]]:
+            select = f"SELECT DISTINCT ON ({', '.join(leading)})"
+        keys = "id" if self.by_primary_key and self.source == "t" else ", ".join(self.values)
         clauses = {
-            "SELECT DISTINCT" if self.shape == "distinct" else "SELECT": ", ".join(outputs),
-            "FROM": "t",
+            select: ", ".join(outputs),
+            "FROM": self.source,
             "WHERE": " AND ".join(self.where),
-            "GROUP BY": ", ".join(self.values) if self.shape == "groups" else "",
+            "GROUP BY": keys if self.shape == "groups" else "",
             "HAVING": " AND ".join(self.having),
         }
         text = " ".join(f"{keyword} {clause}" for keyword, clause in clauses.items() if clause)
-        if self.sorts_outside:
-            text = f"SELECT * FROM ({text} OFFSET 0) s"
         if self.order:
             text += " ORDER BY " + ", ".join(f"{at}{direction}" for at, direction in self.order)
         return f"{text} {self.limit}".strip()
@@ -75,6 +101,8 @@ class Query:
     def simplifications(self) -> Iterator[Query]:
         if self.order:
             yield replace(self, order=[], limit="")
+        if self.source != "t":
+            yield replace(self, source="t")
         # An order needs the outputs where they are.
         for name in ("where", "having", *([] if self.order else ["aggregates", "values"])):
             parts = getattr(self, name)
@@ -98,26 +126,26 @@ def random_query(make: Expressions) -> Query:
     if chance > 0.84 and make.wide:
         return _best_rows(make, where)
     if chance < 0.17:
-        values = ["id", *_values(make, rng.randint(0, 3))]
+        values = ["id", *random_values(make, rng.randint(0, 3))]
         query = Query("rows", values, where=where or [make.condition(make.depth())])
     elif chance < 0.24 and make.wide:
-        query = Query("distinct", _values(make, rng.randint(1, 3)) or ["id"], where=where)
+        query = Query("distinct", random_values(make, rng.randint(1, 3)) or ["id"], where=where)
     else:
-        keys = _values(make, rng.choice([0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 5, 9]))
+        keys = random_values(make, rng.choice([0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 5, 9]))
         count = rng.choice([0 if keys else 1, 1, 1, 2, 2, 3, 4, 8])
         having = [_having(make)] if rng.random() < 0.15 else []
-        query = Query("groups", keys, [_aggregate(make) for _ in range(count)], where, having)
+        query = Query("groups", keys, [random_aggregate(make) for _ in range(count)], where, having)
     if query.values and rng.random() < (0.45 if make.wide else 0.15):
-        return _ordered(make, query)
+        return ordered(make, query)
     return query
 
 
-def _values(make: Expressions, count: int) -> list[str]:
+def random_values(make: Expressions, count: int) -> list[str]:
     values = (make.of(make.some_type(), make.depth()) for _ in range(count))
     return list(dict.fromkeys(values))
 
 
-def _aggregate(make: Expressions) -> Aggregate:
+def random_aggregate(make: Expressions) -> Aggregate:
     rng = make.rng
     functions = ["count", "count", "sum", "sum", "sum", "avg", "avg", "min", "max", "bool"]
     wider = [rng.choice(VARIANCES)] * 2 + BY_KEY if make.wide else []
@@ -187,9 +215,7 @@ def _best_rows(make: Expressions, where: list[str]) -> Query:
 
 
 def _having(make: Expressions) -> str:
-    aggregate = _aggregate(make)
-    if aggregate.rounds:
-        aggregate = replace(aggregate, function="max")
+    aggregate = random_aggregate(make).exact()
     if aggregate.function == "count":
         bound = str(make.rng.choice([0, 1, 2, 10]))
     else:
@@ -197,7 +223,8 @@ def _having(make: Expressions) -> str:
     return f"{aggregate.sql()} {make.rng.choice(COMPARISONS)} {bound}"
 
 
-def _ordered(make: Expressions, query: Query) -> Query:
+def ordered(make: Expressions, query: Query) -> Query:
+    """Return the query with a total order, and perhaps a limit."""
     rng = make.rng
     count = len(query.values)
     terms = rng.sample(range(1, count + 1), count)
