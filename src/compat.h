@@ -21,6 +21,8 @@
 #define inserts_since_vacuum(stats) ((stats)->ins_since_vacuum)
 #define TablePermission RTEPermissionInfo
 #define query_permissions(query) ((query)->rteperminfos)
+#define decode_zone_abbreviation(name, kind, offset, zone) \
+    DecodeTimezoneAbbrev(0, name, kind, offset, zone, &(DateTimeErrorExtra){0})
 #define function_acl_check(...) object_aclcheck(ProcedureRelationId, __VA_ARGS__)
 #define translate_to_child adjust_appendrel_attrs_multilevel
 #else
@@ -34,6 +36,8 @@
 #define inserts_since_vacuum(stats) ((stats)->inserts_since_vacuum)
 #define TablePermission RangeTblEntry
 #define query_permissions(query) ((query)->rtable)
+#define decode_zone_abbreviation(name, kind, offset, zone) \
+    (*(kind) = DecodeTimezoneAbbrev(0, name, offset, zone))
 #define function_acl_check pg_proc_aclcheck
 #define translate_to_child(root, node, child, parent) \
     adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)
@@ -42,11 +46,13 @@
 #if PG_VERSION_NUM >= 170000
 #define named_wait_event(name) WaitEventExtensionNew(name)
 #define snapshots_can_expire() false
+#define PARALLEL_MODE_ALLOWS_SUBTRANSACTIONS true
 #define is_toast_chunk_id_function(oid) ((oid) == F_PG_COLUMN_TOAST_CHUNK_ID)
 #else
 #define named_wait_event(name) PG_WAIT_EXTENSION
 #define snapshots_can_expire() OldSnapshotThresholdActive()
 #define is_toast_chunk_id_function(oid) false
+#define PARALLEL_MODE_ALLOWS_SUBTRANSACTIONS false
 #define STANDARD_EXPLAIN_IS_PRIVATE
 #endif
 
@@ -56,10 +62,14 @@
 #define collation_has_c_ctype(collation) (pg_newlocale_from_collation(collation)->ctype_is_c)
 #define collation_has_c_order(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define toast_snapshot(storage) get_toast_snapshot()
+#define is_bytea_min(oid) ((oid) == F_MIN_BYTEA)
+#define is_bytea_max(oid) ((oid) == F_MAX_BYTEA)
 #define attribute_is_virtual(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #else
 #define toast_snapshot(storage) (init_toast_snapshot(storage), (storage))
 #define attribute_is_virtual(attribute) false
+#define is_bytea_min(oid) false
+#define is_bytea_max(oid) false
 #define collation_has_c_ctype lc_ctype_is_c
 #define collation_has_c_order lc_collate_is_c
 #endif

@@ -73,5 +73,5 @@ Handler timestamp_difference, compare_durations, duration_extract;
 Term *to_local_time(const Call *call, Term *universal);
 Term *to_universal_time(const Call *call, Term *local);
 bool zone_offsets_are_multiples(const Call *call, Term *universal, int64 step);
-/* Declines a name that could be an abbreviation or an offset, which have rules of their own. */
+/* Declines an abbreviation whose offset varies, which has rules of its own. */
 const pg_tz *find_zone(Translator *translator, Datum name);

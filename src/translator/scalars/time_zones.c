@@ -2,8 +2,11 @@
 #include "postgres.h"
 
 #include "datatype/timestamp.h"
+#include "parser/scansup.h"
 #include "utils/builtins.h"
+#include "utils/datetime.h"
 
+#include "src/compat.h"
 #include "src/translator/scalars/scalars.h"
 
 #define UNIX_SECONDS_AT_EPOCH ((int64)(POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
@@ -30,7 +33,7 @@ static Term *zone_offset(const Call *call, Term *time, bool is_local) {
                                  &after_is_summer, call->zone ? call->zone : session_timezone);
 
         if (found < 0)
-            elog(ERROR, "could not read the changes of the time zone");
+            decline(call->translator, "the changes of the time zone cannot be read");
         if (count > 0 && before != latest)
             decline(call->translator, "the time zone changes twice at once");
         if (count == room) {
@@ -66,12 +69,19 @@ bool zone_offsets_are_multiples(const Call *call, Term *universal, int64 step) {
     return true;
 }
 
+/* As in PostgreSQL, an abbreviation comes first. From version 18, the session's zone has a say. */
 const pg_tz *find_zone(Translator *translator, Datum name) {
-    const char *typed = TextDatumGetCString(name);
-    const pg_tz *zone =
-        strchr(typed, '/') || pg_strcasecmp(typed, "UTC") == 0 ? pg_tzset(typed) : NULL;
+    char typed[TZ_STRLEN_MAX + 1];
+    int kind, offset;
+    pg_tz *zone;
 
+    text_to_cstring_buffer(DatumGetTextPP(name), typed, sizeof typed);
+    decode_zone_abbreviation(downcase_truncate_identifier(typed, (int)strlen(typed), false), &kind,
+                             &offset, &zone);
+    if (kind == DYNTZ)
+        decline(translator, "the time zone is an abbreviation whose meaning has changed");
+    zone = kind == TZ || kind == DTZ ? pg_tzset_offset(-offset) : pg_tzset(typed);
     if (!zone)
-        decline(translator, "the time zone is not given by its full name");
+        decline(translator, "the time zone is not known");
     return zone;
 }

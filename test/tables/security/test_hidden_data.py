@@ -174,12 +174,12 @@ def test_a_deleted_value_stands_for_its_slice(
 
 def test_a_fallback_reason_quotes_no_value(conn: Connection, outsider: Connection) -> None:
     conn.execute("""
-        CREATE TABLE private AS SELECT 'NZDT' AS zone, 'millennium' AS unit;
+        CREATE TABLE private AS SELECT 'MSK' AS zone, 'millennium' AS unit;
         CREATE TABLE events AS SELECT now() AS at;
         CREATE VIEW by_zone AS SELECT count(at AT TIME ZONE (SELECT zone FROM private)) FROM events;
         CREATE VIEW by_unit AS SELECT count(date_trunc((SELECT unit FROM private), at)) FROM events;
         GRANT SELECT ON by_zone, by_unit TO outsider""")
-    for view, value in (("by_zone", "NZDT"), ("by_unit", "millennium")):
+    for view, value in (("by_zone", "MSK"), ("by_unit", "millennium")):
         assert value not in offloaded_node(outsider, f"TABLE {view}")["Fallback Reason"]
 
 
