@@ -80,7 +80,7 @@ static bool extend_by_text(Contest *contest, const SortKey *key, const Value *te
 
     if (contest->score.size > 1 || !has_plain_equality(key->expr, collation))
         return false;
-    if (has_order_keys(translator, text, collation)) {
+    if (has_order_keys(text, collation)) {
         contest->prefix = contest->prefix ? contest->prefix : makeStringInfo();
         extend_score(
             contest, key,

@@ -27,6 +27,7 @@ typedef struct Value {
     int lowest_bit, highest_bit;
     /* A code is of this column's dictionary, or from its size up a label; for column 0, a label. */
     int dictionary;
+    bool has_labels; /* among the codes of a column */
 } Value;
 
 typedef struct Statement {
@@ -76,8 +77,9 @@ typedef struct Translator {
     int kept_table_count; /* ever */
 
     jmp_buf *escape;
-    Status status;      /* after an escape: the engine's, or STATUS_DONE if it was not the cause */
-    const char *reason; /* after an escape */
+    Status status;       /* after an escape: the engine's, or STATUS_DONE if it was not the cause */
+    const char *reason;  /* after an escape */
+    bool must_fall_back; /* after an escape: no way around the expression will do */
 } Translator;
 
 /* EXPLAIN shows the reason, so it must quote no value: that may come from a hidden table. */
@@ -112,11 +114,20 @@ bool is_column_free(Expr *expr);
 bool may_fail(Expr *expr);
 bool has_unbound_case_subject(Expr *expr);
 
+/* scalars/error_trap.c */
+
+/*
+ * Calls `work`, which must not decline itself, and declines if that raises an error. `expr` is what
+ * it evaluates, or NULL if it runs other code of PostgreSQL's.
+ */
+void trap_errors(Translator *translator, Expr *expr, void (*work)(void *), void *argument);
+
 /* scalars/value.c */
 
 Value plain_value(Oid type, Term *term);
 Value null_value(Oid type);
 Value column_value(Translator *translator, AttrNumber attribute);
+Term *row_location(void);
 int column_index(const Translator *translator, ScanColumn column);
 /* The value that is `datums[place]`. */
 Value value_from_datums(Translator *translator, Oid type, const Datum *datums, const bool *nulls,

@@ -2,6 +2,7 @@
 
 A file has one statement a line and runs in autocommit, as a superuser, in a fresh database.
 
+    -- @since 18                     the file is skipped on older versions of PostgreSQL
     -- @cache t                      SELECT gpu_cache_table('t')
     -- must raise SQLSTATE 22012     what PostgreSQL answers to the next check
     -- @check [MARK]                 the next statement must give PostgreSQL's rows or SQLSTATE
@@ -21,6 +22,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+SINCE = re.compile(r"^-- @since (\d+)$", re.MULTILINE)
+
 
 class Offload(IntEnum):
     DECLINED = 0
@@ -38,6 +41,11 @@ class Step:
     sqlstate: str | None = None
 
 
+def oldest_version(path: Path) -> int:
+    match = SINCE.search(path.read_text())
+    return int(match[1]) if match else 0
+
+
 def read_case(path: Path) -> list[Step]:
     steps = []
     check = sqlstate = None
@@ -48,7 +56,7 @@ def read_case(path: Path) -> list[Step]:
             check = Offload[(match[1] or "aggregate").upper()]
         elif match := re.fullmatch(r"-- must raise SQLSTATE (\w{5})", text):
             sqlstate = match[1]
-        elif text.startswith("-- @"):
+        elif text.startswith("-- @") and not SINCE.fullmatch(text):
             raise ValueError(f"{path}:{line}: unknown directive")
         elif text and not text.startswith("--"):
             steps.append(Step(line, text, check=check, sqlstate=sqlstate))

@@ -7,7 +7,7 @@ import pytest
 
 from cluster import Cluster
 from support import CreateDatabase
-from tables.case_file import Offload, read_case
+from tables.case_file import Offload, oldest_version, read_case
 from tables.observe import Execution, Outcome, executions, outcome
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
@@ -24,6 +24,8 @@ def expected(case: Path, server: Cluster, create_database: CreateDatabase) -> di
         has_calls = any("gpu_" in step.sql for step in steps)
         database = create_database("template1" if has_calls else "template0")
         with server.connect(database, settings={"gpuagg.offload": "off"}) as conn:
+            if conn.info.server_version // 10000 < oldest_version(case):
+                pytest.skip("needs a newer PostgreSQL")
             for step in steps:
                 result = outcomes[step.line] = outcome(conn, step.sql)
                 assert result.sqlstate == step.sqlstate, f"{step}: {result.message}"

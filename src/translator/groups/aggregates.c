@@ -6,6 +6,7 @@
 #include "utils/fmgroids.h"
 #include "utils/regproc.h"
 
+#include "src/compat.h"
 #include "src/functions/by_key.h"
 #include "src/translator/groups/aggregates.h"
 #include "src/translator/scalars/scalars.h"
@@ -53,7 +54,9 @@ static Kind kind_of(Oid function, int *variant) {
     NUMBERS(STDDEV_POP): *variant = STATISTIC_ROOT; return KIND_VARIANCE;
     NUMBERS(STDDEV_SAMP): NUMBERS(STDDEV):
         *variant = STATISTIC_SAMPLE | STATISTIC_ROOT; return KIND_VARIANCE;
-    default: return aggregate_by_key(function) != BY_NO_KEY ? KIND_MIN : KIND_NONE;
+    default:
+        return is_bytea_max(function) ? KIND_MAX
+             : is_bytea_min(function) || aggregate_by_key(function) != BY_NO_KEY ? KIND_MIN : KIND_NONE;
     }
 }
 /* clang-format on */
@@ -97,16 +100,15 @@ static Term *has_best_key(Translator *translator, const Aggref *aggregate, Term 
 
     require_plain_equality(translator, argument, aggregate->inputcollid);
     key.null = either(key.null, negation(is_counted));
-    if (has_order_keys(translator, &key, aggregate->inputcollid))
+    if (has_order_keys(&key, aggregate->inputcollid))
         drop_losing_texts(translator, &key, wants_greatest, group_keys, estimate);
     if (type_encoding(key.type) == ENCODING_DICTIONARY)
         order = rank_codes(translator, &key, aggregate->inputcollid, 0).of_row;
     Term *has_key = negation(key.null), *merit = distance_from_worst(order, wants_greatest);
-    if (!has_narrow_keys(group_keys))
-        decline(translator, "the keys are too wide for gpu_min_by and gpu_max_by");
-    GroupBests best =
-        greatest_in_group(translator, group_keys, choose(has_key, merit, constant(0)), estimate);
-    return both(has_key, binary(OP_EQUAL, merit, best.of_row));
+    GroupBests best = greatest_in_group(translator, narrow_keys(translator, group_keys),
+                                        choose(has_key, merit, constant(0)), estimate);
+    /* The bounds of ranks and of `of_row` can follow from codes. */
+    return opaque(both(has_key, binary(OP_EQUAL, merit, best.of_row)));
 }
 
 Value aggregate_input(Translator *translator, const Aggref *aggregate, List *group_keys,
@@ -132,8 +134,7 @@ Value aggregate_input(Translator *translator, const Aggref *aggregate, List *gro
     if (list_length(aggregate->args) == 2)
         is_counted = has_best_key(translator, aggregate, is_counted, group_keys, estimate);
     input.null = either(input.null, negation(is_counted));
-    if ((kind == KIND_MIN || kind == KIND_MAX) &&
-        has_order_keys(translator, &input, aggregate->inputcollid))
+    if ((kind == KIND_MIN || kind == KIND_MAX) && has_order_keys(&input, aggregate->inputcollid))
         drop_losing_texts(translator, &input, kind == KIND_MAX, group_keys, estimate);
     if (kind == KIND_COUNT) {
         input.display_scale = constant(0);
@@ -321,6 +322,8 @@ static void build_extreme(Build *build, const Aggref *aggregate, bool is_greates
         Ranks ranks = rank_codes(build->translator, &build->input, aggregate->inputcollid, 0);
         Term *rank = extreme(build, ranks.of_row, is_greatest);
         value->term = look_up(ranks.codes, (uint32)rank->high + 1, rank);
+        /* Its bounds would tell whether the dictionary was large enough to drop losing texts. */
+        value->null = opaque(null);
     } else if (!is_constant(value->display_scale)) {
         build_extreme_of_scales(build, is_greatest);
     } else if (has_both_zeros) {

@@ -55,8 +55,12 @@ static inline GroupRow group_row(const GroupRows *rows, uint64 index) {
 
 bool some_row_is_guarded(Translator *translator);
 
-/* A pass of its own: the ascending values that a term has on the guarded rows. */
-Answer distinct_terms(Translator *translator, Term *term);
+/* Declines if the stage fails on some row. That takes a pass, unless the stage has no checks. */
+void run_checks(Translator *translator);
+
+/* A pass of its own: the ascending values that a term has on the guarded rows. Unless
+ * `first_locations` is NULL, it gets the location of the first row with each. */
+Answer distinct_terms(Translator *translator, Term *term, int64 **first_locations);
 
 typedef struct GroupBests {
     Term *of_row;          /* the value for a row's group */
@@ -66,7 +70,8 @@ typedef struct GroupBests {
     uint64 rows; /* that took part */
 } GroupBests;
 
-bool has_narrow_keys(List *keys);
+/* Keys that fit one word, and that group the guarded rows as these do. That may take passes. */
+List *narrow_keys(Translator *translator, List *keys);
 /* A pass of its own: the greatest unsigned `value` of the guarded rows, by keys that are narrow. */
 GroupBests greatest_in_group(Translator *translator, List *keys, Term *value, Estimate estimate);
 

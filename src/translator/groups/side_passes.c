@@ -36,8 +36,23 @@ static GroupRows run_side_pass(Translator *translator, Grouping *grouping, Estim
     return rows;
 }
 
-bool has_narrow_keys(List *keys) {
-    return list_length(pack_keys(keys, false).words) == 1;
+/* From 1 up, among its values on the guarded rows. */
+static Term *rank_of(Translator *translator, Term *term) {
+    Answer values = distinct_terms(translator, term, NULL);
+    return count_at_most((int64 *)values.words, values.count, term);
+}
+
+List *narrow_keys(Translator *translator, List *keys) {
+    List *words = pack_keys(keys, false).words;
+    Term *folded = linitial(words);
+    ListCell *cell;
+
+    /* Two ranks always fit a word. */
+    for_each_from (cell, words, 1) {
+        keys = list_make2(rank_of(translator, folded), rank_of(translator, lfirst(cell)));
+        folded = linitial(pack_keys(keys, false).words);
+    }
+    return keys;
 }
 
 GroupBests greatest_in_group(Translator *translator, List *keys, Term *value, Estimate estimate) {
@@ -67,18 +82,46 @@ GroupBests greatest_in_group(Translator *translator, List *keys, Term *value, Es
     return bests;
 }
 
-Answer distinct_terms(Translator *translator, Term *term) {
+Answer distinct_terms(Translator *translator, Term *term, int64 **first_locations) {
     double most = (double)translator->stage.rows;
     Estimate estimate = {most, Min(most, key_space(list_make1(term)))};
     Grouping grouping =
         grouping_begin(translator, translator->stage.rows, list_make1(term), estimate);
+    Term *location = row_location(), *distance = NULL;
+
+    if (first_locations)
+        distance = grouping_greatest(&grouping, distance_from_worst(location, false));
     GroupRows rows = run_side_pass(translator, &grouping, estimate);
     Answer values = {rows.count, (uint64 *)rows.words};
+
+    if (first_locations)
+        *first_locations = palloc_extended(sizeof(int64) * rows.count, MCXT_ALLOC_HUGE);
     for (uint64 index = 0; index < rows.count; index++) {
         GroupRow row = group_row(&rows, index);
+        CHECK_FOR_INTERRUPTS();
+        if (first_locations)
+            (*first_locations)[index] = location->high - term_evaluate(distance, &row);
         values.words[index] = term_evaluate(linitial(grouping.keys), &row);
     }
     return values;
+}
+
+static bool has_checks(const Stage *stage) {
+    ListCell *cell;
+
+    foreach (cell, stage->statements)
+        if (((Statement *)lfirst(cell))->opcode == OP_FAIL_IF)
+            return true;
+    return false;
+}
+
+static bool pass_finds_row(Translator *translator) {
+    return distinct_terms(translator, constant(0), NULL).count > 0;
+}
+
+void run_checks(Translator *translator) {
+    if (has_checks(&translator->stage))
+        pass_finds_row(translator);
 }
 
 bool some_row_is_guarded(Translator *translator) {
@@ -86,11 +129,12 @@ bool some_row_is_guarded(Translator *translator) {
 
     if (!stage->statements && is_always(translator->guard, true))
         return true;
-    /* A small sample nearly always has one. */
-    stage->sampling =
-        stage->input_words == 0 && stage->rows > MIN_PROBED_BY_SAMPLE ? PROBE_SAMPLING : 0;
-    bool is_sampled = stage->sampling > 0,
-         is_found = distinct_terms(translator, constant(0)).count > 0;
+    /* A small sample nearly always has one. But whether it has a row that fails is left to chance.
+     */
+    bool is_sampled =
+        stage->input_words == 0 && stage->rows > MIN_PROBED_BY_SAMPLE && !has_checks(stage);
+    stage->sampling = is_sampled ? PROBE_SAMPLING : 0;
+    bool is_found = pass_finds_row(translator);
     stage->sampling = 0;
-    return is_found || (is_sampled && distinct_terms(translator, constant(0)).count > 0);
+    return is_found || (is_sampled && pass_finds_row(translator));
 }

@@ -6,6 +6,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "src/translator/text/collations.h"
 #include "src/translator/translator.h"
 
 static bool finds_case_subject(Node *node, void *unused) {
@@ -49,6 +50,18 @@ static bool function_may_fail(Oid function, void *unused) {
     }
 }
 
+/* Even equality fails without a collation, and a search for a prefix under some. */
+static bool collation_may_fail(Node *node) {
+    List *args;
+    ListCell *cell;
+
+    called_function((Expr *)node, &args);
+    foreach (cell, args)
+        if (type_is_collatable(exprType(lfirst(cell))))
+            return !is_deterministic(exprInputCollation(node));
+    return false;
+}
+
 static bool finds_failure(Node *node, void *unused) {
     if (!node || IsA(node, Var) || IsA(node, Const) || IsA(node, SQLValueFunction) ||
         (IsA(node, Param) && ((Param *)node)->paramkind == PARAM_EXTERN))
@@ -56,7 +69,7 @@ static bool finds_failure(Node *node, void *unused) {
     if (!IsA(node, List) && !IsA(node, RelabelType) && !IsA(node, FuncExpr) && !IsA(node, OpExpr) &&
         !IsA(node, ScalarArrayOpExpr))
         return true;
-    return check_functions_in_node(node, function_may_fail, NULL) ||
+    return check_functions_in_node(node, function_may_fail, NULL) || collation_may_fail(node) ||
            expression_tree_walker(node, finds_failure, NULL);
 }
 

@@ -389,7 +389,8 @@ bool try_translate(Translator *translator, Expr *expr, Value *value) {
 
     if (setjmp(escape) != 0) {
         translator->escape = outer;
-        require_done(translator, translator->status);
+        if (translator->status != STATUS_DONE || translator->must_fall_back)
+            longjmp(*outer, 1);
         forget_values(translator, known);
         translator->depth = 0;
         translator->stage = stage;

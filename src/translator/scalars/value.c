@@ -34,6 +34,11 @@ int column_index(const Translator *translator, ScanColumn column) {
     elog(ERROR, "column %d is not in the scan", column);
 }
 
+Term *row_location(void) {
+    return term_input(OP_LOAD_LOCATION, LOCATION_COLUMN, NULL, 0,
+                      (int64)MaxBlockNumber << LOCATION_OFFSET_BITS | MaxOffsetNumber);
+}
+
 static Term *load_column(const Translator *translator, int index, int scale) {
     const ColumnFacts *facts = &translator->facts[index];
     return term_input(OP_LOAD, index, constant(scale), facts->min, facts->max);
@@ -66,6 +71,7 @@ static Value read_column(Translator *translator, AttrNumber attribute, int index
         break;
     case ENCODING_DICTIONARY:
         value.dictionary = index;
+        value.term->reads_codes = !is_constant(value.term);
         break;
     default:
         break;
@@ -176,6 +182,7 @@ Value choose_value(Translator *translator, Term *condition, Value if_true, Value
     if (!is_always(if_true.null, true) && !is_always(if_false.null, true)) {
         chosen.term = choose(condition, if_true.term, if_false.term);
         chosen.display_scale = choose(condition, if_true.display_scale, if_false.display_scale);
+        chosen.has_labels = if_true.has_labels || if_false.has_labels;
         chosen.lowest_bit = Min(if_true.lowest_bit, if_false.lowest_bit);
         chosen.highest_bit = Max(if_true.highest_bit, if_false.highest_bit);
     }
@@ -199,9 +206,26 @@ Datum value_datum(const Value *value, const GroupRow *row) {
     }
 }
 
-Datum evaluate_now(Translator *translator, Expr *expr, bool *is_null) {
+typedef struct Evaluation {
+    Expr *expr;
+    ExprContext *context;
+    NullableDatum result;
+} Evaluation;
+
+static void evaluate(void *argument) {
+    Evaluation *evaluation = argument;
+    NullableDatum *result = &evaluation->result;
+    Datum value = ExecEvalExprSwitchContext(ExecInitExpr(evaluation->expr, NULL),
+                                            evaluation->context, &result->isnull);
     int16 length;
     bool by_value;
+
+    get_typlenbyval(exprType((Node *)evaluation->expr), &length, &by_value);
+    result->value = result->isnull ? (Datum)0 : datumCopy(value, by_value, length);
+}
+
+Datum evaluate_now(Translator *translator, Expr *expr, bool *is_null) {
+    Evaluation evaluation = {expr, translator->context};
 
     if (IsA(expr, Const)) {
         *is_null = ((Const *)expr)->constisnull;
@@ -214,9 +238,9 @@ Datum evaluate_now(Translator *translator, Expr *expr, bool *is_null) {
     if (*is_null)
         return (Datum)0;
 
-    Datum value = ExecEvalExprSwitchContext(ExecInitExpr(expr, NULL), translator->context, is_null);
-    get_typlenbyval(exprType((Node *)expr), &length, &by_value);
-    return *is_null ? (Datum)0 : datumCopy(value, by_value, length);
+    trap_errors(translator, expr, evaluate, &evaluation);
+    *is_null = evaluation.result.isnull;
+    return evaluation.result.value;
 }
 
 Candidates evaluate_candidates(Translator *translator, Expr *expr, bool is_array) {

@@ -109,6 +109,45 @@ Term *any_of(List *conditions) {
     return ranged ? either(in_any_range(ranged, ranges, count), others) : others;
 }
 
+static Term *search_members(Term *term, const int64 *members, int count) {
+    KeyRange *ranges = palloc(sizeof *ranges * count);
+    int64 *edges = palloc(sizeof *edges * 2 * count);
+    uint32 edge_count = 0;
+
+    for (int index = 0; index < count; index++)
+        ranges[index] = (KeyRange){members[index], members[index]};
+    qsort(ranges, count, sizeof *ranges, compare_ranges);
+    for (int index = 0; index < count; index++)
+        if (index == 0 || ranges[index].low != ranges[index - 1].low) {
+            edges[edge_count++] = ranges[index].low;
+            edges[edge_count++] = ranges[index].low + 1;
+        }
+    return with_constant(
+        OP_AND,
+        term_from_table(OP_SEARCH, table_of_entries(edges, edge_count), term, 0, edge_count), 1);
+}
+
+Term *opaque_membership(Term *term, const int64 *members, const uint32 *tags, int count) {
+    Term *any = constant(false);
+    uint64 bits = 0, tag = 0;
+
+    if (count > 1 && (uint64)term->high - (uint64)term->low < 64) {
+        for (int index = 0; index < count; index++) {
+            if (may_be(term, members[index]))
+                bits |= UINT64_C(1) << (members[index] - term->low);
+            tag = mix_bits(tag + tags[index]);
+        }
+        return opaque_test(OP_BIT_OF, with_constant(OP_SUBTRACT, term, term->low), (int64)bits, 0,
+                           (uint32)tag);
+    }
+    if (count >= MIN_SEARCHED_RANGES)
+        return search_members(term, members, count);
+    for (int index = 0; index < count; index++)
+        any = either(any,
+                     opaque_test(OP_IN_RANGE, term, members[index], members[index], tags[index]));
+    return any;
+}
+
 Term *floor_divide(Term *term, int64 divisor) {
     if (term->is_monotonic && !is_constant(term) && term->opcode == OP_MULTIPLY &&
         term->operands[1]->low % divisor == 0)
@@ -137,7 +176,7 @@ Term *distance_from_worst(Term *term, bool greater_is_better) {
                              : binary(OP_SUBTRACT, constant(term->high), term);
 }
 
-static const TermTable *make_table(const int64 *entries, uint32 count) {
+const TermTable *table_of_entries(const int64 *entries, uint32 count) {
     TermTable *table = palloc(sizeof *table);
     *table = (TermTable){count, TABLE_OF_ENTRIES, entries};
     return table;
@@ -157,12 +196,12 @@ Term *look_up(const int64 *entries, uint32 count, Term *place) {
     }
     if (low == 0 && high == 1 && count <= 64)
         return with_constant(OP_BIT_OF, place, (int64)bits);
-    return term_from_table(OP_LOOKUP, make_table(entries, count), place, low, high);
+    return term_from_table(OP_LOOKUP, table_of_entries(entries, count), place, low, high);
 }
 
 Term *count_at_most(const int64 *entries, uint32 count, Term *term) {
     if (count == 0 || is_constant(term))
         return constant(count == 0 ? 0
                                    : table_search(&(LookupTable){entries, count, 64}, term->low));
-    return term_from_table(OP_SEARCH, make_table(entries, count), term, 0, count);
+    return term_from_table(OP_SEARCH, table_of_entries(entries, count), term, 0, count);
 }

@@ -10,9 +10,10 @@ static Term *make_term(Term term) {
 
     term.size = !is_constant(&term);
     if (!is_constant(&term)) {
-        hash = mix_bits((uint64)term.opcode << 32 | term.index) + (uintptr_t)term.table;
+        hash = mix_bits((uint64)term.opcode << 32 | term.index) + (uintptr_t)term.table + term.tag;
         for (int operand = 0; operand < 3 && term.operands[operand]; operand++) {
             hash = mix_bits(hash) + term.operands[operand]->hash;
+            term.reads_codes |= term.operands[operand]->reads_codes;
             term.size = Min(term.size + term.operands[operand]->size, MAX_INSTRUCTIONS);
         }
     }
@@ -54,6 +55,10 @@ Term *term_assume(Term *term, int64 low, int64 high) {
     return make_term(narrower);
 }
 
+Term *opaque_test(int opcode, Term *a, int64 b, int64 c, uint32 tag) {
+    return make_term((Term){opcode, {a, constant(b), constant(c)}, .high = 1, .tag = tag});
+}
+
 bool terms_equal(Term *a, Term *b) {
     if (!a || !b || a->hash != b->hash)
         return a == b;
@@ -67,7 +72,7 @@ bool terms_equal(Term *a, Term *b) {
         return true;
 
     if (stack_is_too_deep() || a->opcode != b->opcode || a->index != b->index ||
-        a->table != b->table)
+        a->table != b->table || a->tag != b->tag)
         return false;
     for (int operand = 0; operand < 3; operand++)
         if (!terms_equal(a->operands[operand], b->operands[operand]))

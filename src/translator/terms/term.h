@@ -26,7 +26,9 @@ typedef struct Term {
     const TermTable *table;
     int64 low, high;
     bool is_monotonic; /* it never falls as the first operand rises; the others are constant */
+    bool reads_codes;  /* of a dictionary, so that dead values may have widened its bounds */
     int size;          /* in operations, roughly; 0 for a constant */
+    uint32 tag;        /* of an opaque term */
     uint32 hash;
     struct Term *twin; /* one that is known to be equal */
 } Term;
@@ -54,6 +56,16 @@ Term *term_apply(int opcode, Term *a, Term *b, Term *c);
 
 /* The same term, where it is known to lie within these bounds too. */
 Term *term_assume(Term *term, int64 low, int64 high);
+
+/*
+ * A pure operation whose result is a truth value. It is never folded, so its bounds tell nothing of
+ * its operands. Terms with different tags count as different, even if they compute the same.
+ */
+Term *opaque_test(int opcode, Term *a, int64 b, int64 c, uint32 tag);
+
+static inline Term *opaque(Term *truth) {
+    return opaque_test(OP_OR, truth, 0, 0, 0);
+}
 
 bool terms_equal(Term *a, Term *b);
 bool is_commutative(int opcode);
@@ -101,12 +113,16 @@ static inline Term *equals(Term *term, int64 value) {
 }
 
 Term *any_of(List *conditions);
+/* Whether the term is one of the members. The shape of this opaque test depends only on their count
+ * and on the term's bounds. Each tag identifies what its member stands for. */
+Term *opaque_membership(Term *term, const int64 *members, const uint32 *tags, int count);
 /* For a positive divisor. */
 Term *floor_divide(Term *term, int64 divisor);
 Term *floor_remainder(Term *term, int64 divisor);
 Term *absolute(Term *term);
 /* From the low bound, or the high one; unsigned. */
 Term *distance_from_worst(Term *term, bool greater_is_better);
+const TermTable *table_of_entries(const int64 *entries, uint32 count);
 /* `place` is from 0 to `count - 1`. The entries must stay. */
 Term *look_up(const int64 *entries, uint32 count, Term *place);
 /* How many of the ascending entries are at most the term. */

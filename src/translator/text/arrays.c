@@ -35,14 +35,27 @@ static FunctionCallInfo prepare_call(Translator *translator, FuncExpr *expr) {
     return call;
 }
 
-static bool read_job(PGFunction function, FunctionCallInfo call, Oid type, EntryJob *job) {
+typedef struct JobReading {
+    PGFunction function;
+    FunctionCallInfo call;
+    Oid type;
+    EntryJob *job;
+    bool is_taken;
+} JobReading;
+
+static void read_job(void *argument) {
+    JobReading *reading = argument;
+    PGFunction function = reading->function;
+    FunctionCallInfo call = reading->call;
+    EntryJob *job = reading->job;
     Input array;
 
     if (function == gpu_crc_count) {
         read_crc_job(call, job);
-        return true;
+        return;
     }
-    input_from_array(&array, PointerGetDatum(construct_empty_array(get_element_type(type))));
+    input_from_array(&array,
+                     PointerGetDatum(construct_empty_array(get_element_type(reading->type))));
     job->type = array.shape.type;
     job->job.kind = function == gpu_count ? JOB_RANGE_COUNT
                     : function == gpu_sum ? JOB_SUM
@@ -52,8 +65,9 @@ static bool read_job(PGFunction function, FunctionCallInfo call, Oid type, Entry
         job->job.order.skip_nan = DatumGetBool(call->args[1].value);
     }
     array.shape.count = PG_INT32_MAX; /* a range pays off for so many */
-    return function != gpu_count ||
-           comparison_as_range(comparison_prepare(call, &array), &array, &job->job);
+    if (function == gpu_count)
+        reading->is_taken =
+            comparison_as_range(comparison_prepare(call, &array), &array, &job->job);
 }
 
 static Value float_sum_value(Translator *translator, Term *sum) {
@@ -72,7 +86,7 @@ static Value map_job(Translator *translator, const Value *column, const EntryJob
 
     *table = (TermTable){translator->facts[column->dictionary].dictionary_size, TABLE_OF_JOB, job,
                          column->dictionary};
-    Term *result = term_from_table(OP_LOOKUP, table, column->term, INT64_MIN, INT64_MAX);
+    Term *result = look_up_code(table, column, INT64_MIN, INT64_MAX);
     bool is_count = job->job.kind == JOB_RANGE_COUNT || job->job.kind == JOB_CRC_COUNT;
     Term *null = is_count ? constant(false) : equals(result, ENTRY_NULL);
 
@@ -100,17 +114,20 @@ bool translate_own_function(Translator *translator, FuncExpr *expr, Value *resul
 
     Value column = translate_expr(translator, linitial(expr->args));
     FunctionCallInfo call = prepare_call(translator, expr);
-    EntryJob *job = palloc0(sizeof *job);
+    JobReading reading = {function, call, column.type, palloc0(sizeof(EntryJob)), true};
+    bool has_arguments_to_parse = list_length(expr->args) > 2;
 
     /* Bad arguments raise their error only if some row makes the call. */
     translator->guard = both(guard, negation(column.null));
     bool is_called = call && translator->stage.rows > 0 &&
-                     translator->facts[column.dictionary].dictionary_size > 0 &&
-                     (call->nargs <= 2 || some_row_is_guarded(translator));
-    bool is_taken = !is_called || read_job(function, call, column.type, job);
-    if (is_taken)
-        *result = is_called ? map_job(translator, &column, job, expr->funcresulttype)
+                     (!has_arguments_to_parse || some_row_is_guarded(translator));
+    if (is_called && has_arguments_to_parse)
+        trap_errors(translator, NULL, read_job, &reading);
+    else if (is_called)
+        read_job(&reading);
+    if (reading.is_taken)
+        *result = is_called ? map_job(translator, &column, reading.job, expr->funcresulttype)
                             : null_value(expr->funcresulttype);
     translator->guard = guard;
-    return is_taken;
+    return reading.is_taken;
 }

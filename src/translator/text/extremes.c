@@ -85,6 +85,15 @@ static Term *may_beat_sample(Narrowing sample) {
         equals(key, sample.wants_greatest ? ORDER_BEFORE_PREFIX : ORDER_AFTER_PREFIX), is_bounded));
 }
 
+static bool reads_codes(List *terms) {
+    ListCell *cell;
+
+    foreach (cell, terms)
+        if (((Term *)lfirst(cell))->reads_codes)
+            return true;
+    return false;
+}
+
 void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest, List *group_keys,
                        Estimate estimate) {
     Narrowing narrowing = {translator, value,    wants_greatest,
@@ -94,14 +103,19 @@ void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest
                                                               : CPU_ROWS_PER_TEXT));
     bool may_differ = true;
 
-    /* The planner expects a group for each row of such keys as date_trunc. */
-    if (translator->scan)
+    /* The planner expects a group for each row of such keys as date_trunc. The span of codes must
+     * not decide how many texts are left, since too many make the translator decline. */
+    if (translator->scan && !reads_codes(group_keys))
         narrowing.estimate.groups = Min(estimate.groups, key_space(group_keys));
-    if (estimate.rows <= Max((double)few, MIN_ROWS_PER_GROUP * narrowing.estimate.groups) ||
-        !has_narrow_keys(group_keys)) {
+    bool has_few_texts =
+        translator->scan && translator->facts[value->dictionary].dictionary_size < FEW_TEXTS;
+    if (has_few_texts ||
+        estimate.rows <= Max((double)few, MIN_ROWS_PER_GROUP * narrowing.estimate.groups)) {
         note_evaluation(translator, value);
+        run_checks(translator);
         return;
     }
+    narrowing.group_keys = narrow_keys(translator, group_keys);
     if (Min(estimate.rows, (double)translator->stage.rows) >= MIN_SAMPLED_ROWS &&
         key_space(group_keys) <= MAX_SAMPLED_GROUPS)
         narrowing.is_left = both(narrowing.is_left, may_beat_sample(narrowing));

@@ -80,6 +80,10 @@ uint32 label_of(Translator *translator, Datum value, Oid type) {
     return label->number;
 }
 
+Datum keep_as_label(Translator *translator, Datum value, Oid type) {
+    return label_value(translator, label_of(translator, value, type), get_typlen(type));
+}
+
 uint32 *find_codes(Translator *translator, int column, const Datum *values, int count, Oid type) {
     uint32 *codes = palloc(sizeof *codes * count), size = translator->facts[column].dictionary_size;
     Part *entries = palloc(sizeof *entries * count);
@@ -112,11 +116,14 @@ Value recode(Translator *translator, Value value, int column) {
     for (int index = 0; index < count; index++)
         values[index] = label_value(translator, first + index, length);
     const uint32 *codes = find_codes(translator, column, values, count, value.type);
+    int64 size = translator->facts[column].dictionary_size;
     for (int index = 0; index < count; index++)
-        recoded[index] = codes[index] != NO_CODE
-                             ? codes[index]
-                             : (int64)translator->facts[column].dictionary_size + first + index;
-    value.term = look_up(recoded, count, with_constant(OP_SUBTRACT, value.term, first));
+        recoded[index] = codes[index] != NO_CODE ? codes[index] : size + first + index;
+    /* The bounds must not tell which of the labels the dictionary has. */
+    value.term = term_from_table(OP_LOOKUP, table_of_entries(recoded, count),
+                                 with_constant(OP_SUBTRACT, value.term, first), 0,
+                                 Max(size + value.term->high, 1));
+    value.has_labels = true;
     value.dictionary = column;
     return value;
 }

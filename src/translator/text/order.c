@@ -12,9 +12,9 @@ static bool sorts_by_bytes(Oid type, Oid collation) {
            ((type == TEXTOID || type == VARCHAROID) && collation_sorts_by_bytes(collation));
 }
 
-bool has_order_keys(const Translator *translator, const Value *value, Oid collation) {
-    return value->dictionary != 0 && is_worth_mapping(translator, value) &&
-           sorts_by_bytes(value->type, collation);
+/* Labels have no entries for the kernels to read. */
+bool has_order_keys(const Value *value, Oid collation) {
+    return value->dictionary != 0 && !value->has_labels && sorts_by_bytes(value->type, collation);
 }
 
 Term *order_keys(Translator *translator, const Value *value, Part prefix) {
@@ -60,7 +60,7 @@ bool translate_ordering(Translator *translator, Expr *column, Oid function, Oid 
     if (passing.low > passing.high)
         return false;
     Value value = translate_expr(translator, column);
-    if (!has_order_keys(translator, &value, collation))
+    if (!has_order_keys(&value, collation))
         return false;
     Datum bound = evaluate_now(translator, other, &is_null);
     Part bytes = is_null ? (Part){0} : dictionary_entry(&bound, value.type);

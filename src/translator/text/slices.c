@@ -57,16 +57,21 @@ static bool sees_whole_text(Node *node, void *found) {
     return IsA(node, Var) || expression_tree_walker(node, sees_whole_text, found);
 }
 
+static Term *first_with_slice(Translator *translator, const Value *column,
+                              const TextFunction *function) {
+    int64 size = translator->facts[column->dictionary].dictionary_size;
+    return map_dictionary(translator, column, function, Max(size - 1, 1));
+}
+
 bool reduce_to_slices(Translator *translator, Expr *expr, Value *column) {
     FuncExpr *slice = NULL;
 
-    if (!knows_characters() || sees_whole_text((Node *)expr, &slice) || !slice ||
-        !is_worth_mapping(translator, column))
+    if (!knows_characters() || sees_whole_text((Node *)expr, &slice) || !slice)
         return false;
 
     TextFunction *function = make_text_function(TEXT_SLICE);
     read_slice(slice, function);
-    column->term = map_dictionary(translator, column, function, column->term->high);
+    column->term = first_with_slice(translator, column, function);
     return true;
 }
 
@@ -78,11 +83,10 @@ bool translate_stand_in(Translator *translator, Expr *expr, Value *value) {
         !(operand.column || read_slice((FuncExpr *)expr, function)))
         return false;
     *value = translate_expr(translator, linitial(((FuncExpr *)expr)->args));
-    if (!is_worth_mapping(translator, value) ||
-        (operand.column && !folds_in_kernels(translator, operand, false)))
+    if (operand.column && !folds_in_kernels(translator, operand, false))
         return false;
     if ((function->ignores_case = operand.column != NULL))
         function->taken_units = ALL_UNITS;
-    value->term = map_dictionary(translator, value, function, value->term->high);
+    value->term = first_with_slice(translator, value, function);
     return true;
 }

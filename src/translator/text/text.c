@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "common/hashfn.h"
 #include "mb/pg_wchar.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -11,9 +12,6 @@
 
 #include "src/compat.h"
 #include "src/translator/text/text.h"
-
-/* PostgreSQL goes through fewer values than this in the time of a pass. */
-#define MIN_MAPPED_CODES 1000
 
 bool knows_characters(void) {
     return GetDatabaseEncoding() == PG_UTF8 || pg_database_encoding_max_length() == 1;
@@ -67,12 +65,6 @@ bool folds_in_kernels(Translator *translator, TextOperand operand, bool only_asc
                                       only_ascii_matters);
 }
 
-/* The planner has no dictionary, and must be ready for a large one. Labels have no entries. */
-bool is_worth_mapping(const Translator *translator, const Value *value) {
-    uint32 size = translator->facts[value->dictionary].dictionary_size;
-    return !translator->scan || (size >= MIN_MAPPED_CODES && value->term->high < size);
-}
-
 /* Pads a char as the column's are. One that is too long only loses its blanks, and equals none. */
 static Datum padded(Datum value, int32 typmod) {
     BpChar *chars = DatumGetBpCharPP(value);
@@ -86,16 +78,29 @@ static Datum padded(Datum value, int32 typmod) {
 /* `column = ANY (candidates)` */
 static Value equals_any(Translator *translator, Var *var, Candidates candidates) {
     Value column = translate_expr(translator, (Expr *)var);
-    List *matches = NIL;
+    int64 *members = palloc(sizeof *members * candidates.count);
+    uint32 *tags = palloc(sizeof *tags * candidates.count);
 
     for (int index = 0; index < candidates.count && column.type == BPCHAROID; index++)
         candidates.values[index] = padded(candidates.values[index], base_typmod((Expr *)var));
     const uint32 *codes =
         find_codes(translator, column.dictionary, candidates.values, candidates.count, column.type);
-    for (int index = 0; index < candidates.count; index++)
-        if (codes[index] != NO_CODE)
-            matches = lappend(matches, equals(column.term, codes[index]));
-    return any_candidate(&candidates, any_of(matches), column.null);
+    for (int index = 0; index < candidates.count; index++) {
+        Part entry = dictionary_entry(&candidates.values[index], column.type);
+        tags[index] = hash_bytes(entry.data, (int)entry.size);
+        /* No row has the code after the last. */
+        members[index] = Min(codes[index], translator->facts[column.dictionary].dictionary_size);
+    }
+    return any_candidate(
+        &candidates, opaque_membership(column.term, members, tags, candidates.count), column.null);
+}
+
+Term *look_up_code(const TermTable *table, const Value *column, int64 low, int64 high) {
+    static const int64 nothing;
+
+    /* The engine takes no empty table. */
+    return term_from_table(OP_LOOKUP, table->count > 0 ? table : table_of_entries(&nothing, 1),
+                           column->term, low, high);
 }
 
 Term *map_dictionary(Translator *translator, const Value *column, const TextFunction *function,
@@ -104,8 +109,7 @@ Term *map_dictionary(Translator *translator, const Value *column, const TextFunc
 
     *table = (TermTable){translator->facts[column->dictionary].dictionary_size, TABLE_OF_TEXT,
                          function, column->dictionary};
-    return table->count > 0 ? term_from_table(OP_LOOKUP, table, column->term, 0, high)
-                            : constant(0);
+    return look_up_code(table, column, 0, high);
 }
 
 TextFunction *make_text_function(TextFunctionKind kind) {

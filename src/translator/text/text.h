@@ -1,4 +1,14 @@
-/* Values that the kernels know only by their dictionary codes: text, uuid, enums, bytea and arrays.
+/*
+ * Values that the kernels know only by their dictionary codes: text, uuid, enums, bytea and arrays.
+ *
+ * A dictionary also holds dead values: those of rows that were deleted or are not yet committed.
+ * They take part in its size and in the numbering of its codes. So those may choose a faster way,
+ * but must never reach a result, a call of a function or a reason to decline:
+ *
+ * - A truth value that comes from codes is opaque. Its bounds are 0 and 1 even if no code passes,
+ *   and its instructions are the same for any values.
+ * - Numbers and labels come only from the values of guarded rows, or have fixed bounds.
+ * - Where a small dictionary saves a pass, `run_checks` fails as that pass would have.
  */
 #pragma once
 
@@ -12,6 +22,8 @@
 /* The bytes by which a dictionary knows the value. */
 Part dictionary_entry(const Datum *value, Oid type);
 uint32 label_of(Translator *translator, Datum value, Oid type);
+/* A copy that lasts as long as the labels, and that equal values share. */
+Datum keep_as_label(Translator *translator, Datum value, Oid type);
 /* The codes of values in a column's dictionary, or NO_CODE. */
 uint32 *find_codes(Translator *translator, int column, const Datum *values, int count, Oid type);
 /* The same value, in the codes of a column's dictionary. */
@@ -40,11 +52,11 @@ typedef struct TextOperand {
 
 TextOperand read_text_operand(Expr *expr);
 bool folds_in_kernels(Translator *translator, TextOperand operand, bool only_ascii_matters);
-/* Whether its codes are all of one dictionary, which is too large for PostgreSQL to go through. */
-bool is_worth_mapping(const Translator *translator, const Value *value);
 /* Whether the kernels can tell the characters of the database's encoding apart. */
 bool knows_characters(void);
 TextFunction *make_text_function(TextFunctionKind kind);
+/* In a table with an entry for each value of the dictionary. */
+Term *look_up_code(const TermTable *table, const Value *column, int64 low, int64 high);
 /* The function of the column's value, from 0 to `high`. */
 Term *map_dictionary(Translator *translator, const Value *column, const TextFunction *function,
                      int64 high);
@@ -58,7 +70,7 @@ bool translate_pattern(Translator *translator, TextOperand operand, PatternKind 
 
 /* order.c */
 
-bool has_order_keys(const Translator *translator, const Value *value, Oid collation);
+bool has_order_keys(const Value *value, Oid collation);
 /* As kernels/table/text.h defines them. Without `prefix.data`, so many bytes are passed over. */
 Term *order_keys(Translator *translator, const Value *value, Part prefix);
 /* How many of the text's bytes a key holds. */
@@ -89,6 +101,29 @@ bool translate_stand_in(Translator *translator, Expr *expr, Value *value);
 
 bool translate_own_function(Translator *translator, FuncExpr *expr, Value *result);
 
+/* domain.c */
+
+/* Above this, a pass over the rows is cheaper than values that no row may need. */
+#define MAX_CODES_WITHOUT_PASS 16384
+
+/* Some of a value's codes. */
+typedef struct Domain {
+    uint32 count;
+    uint32 *codes; /* ascending; NO_CODE stands for NULL */
+    uint32 *order; /* their places, in the order of their first rows; or NULL */
+    Term *place;   /* of a row's code among them */
+} Domain;
+
+static inline uint32 place_in_order(const Domain *domain, uint32 index) {
+    return domain->order ? domain->order[index] : index;
+}
+
+bool has_small_dictionary(const Translator *translator, const Value *value);
+/* Of a small dictionary, with the dead values. */
+Domain all_codes(Translator *translator, const Value *value);
+/* A pass of its own. It declines if there are more than `max_evaluated_values`. */
+Domain guarded_codes(Translator *translator, const Value *value, bool wants_order);
+
 /* by_dictionary.c */
 
 /* Tells the planner that PostgreSQL goes through the value's dictionary. */
@@ -98,6 +133,8 @@ Value evaluate_by_dictionary(Translator *translator, Expr *expr);
 /* Replaces each value of the expression's one column by the result. `nulls` may be NULL. */
 void evaluate_on_values(Translator *translator, Expr *expr, const uint32 *codes, size_t count,
                         Datum *values, bool *nulls);
+
+/* ranks.c */
 
 typedef struct Ranks {
     Term *of_row;       /* an integer with the value's order */
