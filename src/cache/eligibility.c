@@ -9,6 +9,10 @@
 
 #include "src/compat.h"
 #include "src/cache/eligibility.h"
+#include "src/protocol/cache.h"
+
+/* So many characters take at most 2,000 bytes, and TOAST starts at about that size. */
+#define MAX_SHORT_CHARACTERS 500
 
 Encoding type_encoding(Oid type) {
     switch (type) {
@@ -43,6 +47,21 @@ Encoding type_encoding(Oid type) {
             return type_encoding(getBaseType(type));
         return type_is_enum(type) ? ENCODING_DICTIONARY : ENCODING_NONE;
     }
+}
+
+bool has_size_column(Form_pg_attribute attribute) {
+    int32 typmod = attribute->atttypmod;
+
+    if (attribute->attlen != -1 || type_encoding(attribute->atttypid) != ENCODING_DICTIONARY)
+        return false;
+    Oid type = getBaseTypeAndTypmod(attribute->atttypid, &typmod);
+    return (type != BPCHAROID && type != VARCHAROID) || typmod < VARHDRSZ ||
+           typmod - VARHDRSZ > MAX_SHORT_CHARACTERS;
+}
+
+Encoding column_encoding(TupleDesc descriptor, ScanColumn column) {
+    return column > 0 ? type_encoding(TupleDescAttr(descriptor, column - 1)->atttypid)
+                      : ENCODING_INTEGER;
 }
 
 const char *table_scan_refusal(Relation relation) {
@@ -98,16 +117,22 @@ Bitmapset *cacheable_attributes(Relation relation) {
     return attributes;
 }
 
-ScanColumn *columns_to_load(Relation relation, const Bitmapset *attributes, int *count) {
-    ScanColumn *columns = palloc0((1 + 2 * bms_num_members(attributes)) * sizeof *columns);
+ScanColumn *columns_to_load(Relation relation, const Bitmapset *columns, const Bitmapset *omitted,
+                            int *count) {
+    const Bitmapset *cacheable = cacheable_attributes(relation);
+    ScanColumn *list = palloc0((1 + 2 * bms_num_members(columns)) * sizeof *list);
 
     *count = 1;
-    for (int number = -1; (number = bms_next_member(attributes, number)) >= 0;) {
-        Oid type = TupleDescAttr(RelationGetDescr(relation), number - 1)->atttypid;
+    for (int number = -1; (number = bms_next_member(cacheable, number)) >= 0;) {
+        Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), number - 1);
+        bool is_wanted = bms_is_member(number, columns);
 
-        columns[(*count)++] = (ScanColumn)number;
-        if (type_encoding(type) == ENCODING_DECIMAL)
-            columns[(*count)++] = (ScanColumn)-number;
+        if (is_wanted && !bms_is_member(number, omitted))
+            list[(*count)++] = (ScanColumn)number;
+        if ((is_wanted && type_encoding(attribute->atttypid) == ENCODING_DECIMAL) ||
+            ((is_wanted || bms_is_member(column_member(-number), columns)) &&
+             has_size_column(attribute)))
+            list[(*count)++] = (ScanColumn)-number;
     }
-    return columns;
+    return list;
 }

@@ -1,26 +1,29 @@
 /* Which tables and columns the cache can hold. */
 #pragma once
 
+#include "catalog/pg_attribute.h"
 #include "nodes/bitmapset.h"
 #include "utils/relcache.h"
 
-typedef enum Encoding {
-    ENCODING_NONE, /* the cache cannot hold the type */
-    ENCODING_INTEGER,
-    ENCODING_FLOAT32,
-    ENCODING_FLOAT64,
-    ENCODING_DECIMAL,
-    ENCODING_DICTIONARY,
-} Encoding;
+#include "src/protocol/column_facts.h"
 
 /* Domains have their base type's. */
 Encoding type_encoding(Oid type);
 
 /*
- * A scan's column is an attribute number; or its negation for the display scale of each value of a
- * numeric attribute, as an integer that is never NULL (a NULL's is 0); or 0 for the locations.
+ * A scan's column is an attribute number, or 0 for the locations. A negated number is an integer
+ * for each of the attribute's values:
+ *
+ *   of a numeric             its display scale. It is never NULL: a NULL's is 0.
+ *   if `has_size_column`     its bytes without the header, as by octet_length, or NULL. A scan can
+ *                            have this column without the attribute, and then detoasts nothing.
  */
 typedef int16 ScanColumn;
+
+/* Whether its values are in a dictionary, and can be long enough for TOAST. */
+bool has_size_column(Form_pg_attribute attribute);
+
+Encoding column_encoding(TupleDesc descriptor, ScanColumn column);
 
 /* Why table_scan_open cannot read this kind of relation, or NULL. */
 const char *table_scan_refusal(Relation relation);
@@ -33,5 +36,9 @@ const char *table_cache_obstacle(Relation relation);
 
 Bitmapset *cacheable_attributes(Relation relation);
 
-/* The locations, these attributes, and the display scales of those that are numeric. */
-ScanColumn *columns_to_load(Relation relation, const Bitmapset *attributes, int *count);
+/*
+ * The locations and these columns, which is a set of `column_member`. Each attribute brings its
+ * scales or sizes, even if it is itself among the `omitted`.
+ */
+ScanColumn *columns_to_load(Relation relation, const Bitmapset *columns, const Bitmapset *omitted,
+                            int *count);

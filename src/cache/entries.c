@@ -6,6 +6,7 @@
 #include "src/cache/message.h"
 
 #define INITIAL_SLOTS 64
+#define MAX_SPARE_BYTES (1 << 20)
 
 void entries_init(Entries *entries) {
     *entries = (Entries){.seed = pg_prng_uint64(&pg_global_prng_state),
@@ -19,6 +20,11 @@ void entries_init(Entries *entries) {
 void entries_clear(Entries *entries) {
     entries->count = 0;
     memset(entries->slots, 0, entries->slot_count * sizeof(uint32));
+    /* Otherwise each column would keep the room of its own largest segment. */
+    if (entries->bytes.maxlen / 4 > entries->bytes.len + MAX_SPARE_BYTES / 4) {
+        pfree(entries->bytes.data);
+        initStringInfo(&entries->bytes);
+    }
     resetStringInfo(&entries->bytes);
 }
 

@@ -2,7 +2,10 @@
 
 #include <math.h>
 
+#include "access/htup_details.h"
+#include "access/relation.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "storage/lock.h"
 #include "storage/sinval.h"
 #include "utils/memutils.h"
@@ -11,13 +14,27 @@
 
 #include "src/compat.h"
 #include "src/cache/eligibility.h"
+#include "src/cache/encoder.h"
 #include "src/cache/loader.h"
+#include "src/cache/message.h"
 #include "src/cache/reader.h"
 #include "src/cache/schedule.h"
 #include "src/cache/split.h"
+#include "src/settings.h"
 
 /* The advisory locks of SQL have 1 or 2 in this field. */
 #define LOCK_KIND 0x6770
+
+/* Segments are planned to reach this share of a reader's limits, since rows vary. */
+#define PLANNED_FULLNESS 0.5
+
+/* What a load has learned from its failures so far. */
+typedef struct Attempt {
+    Load *load;
+    int worker_limit;
+    Bitmapset *omitted;
+    uint32 smaller_segments; /* the blocks to start over with, or 0 */
+} Attempt;
 
 static LOCKTAG cache_lock_tag(Oid relation) {
     LOCKTAG tag;
@@ -76,56 +93,149 @@ static void discard_plans(Relation relation) {
     SendSharedInvalidMessages(&message, 1);
 }
 
+/* Nothing tells whose values TOAST holds, so it counts only if all that could be are loaded. */
+static double toast_blocks(Relation relation, const Bitmapset *loaded) {
+    TupleDesc descriptor = RelationGetDescr(relation);
+
+    for (int index = 0; index < descriptor->natts; index++) {
+        Form_pg_attribute attribute = TupleDescAttr(descriptor, index);
+
+        if (attribute->attstorage != TYPSTORAGE_PLAIN && !bms_is_member(index + 1, loaded) &&
+            (attribute->attisdropped || type_encoding(attribute->atttypid) == ENCODING_NONE ||
+             has_size_column(attribute)))
+            return 0;
+    }
+    if (!OidIsValid(relation->rd_rel->reltoastrelid))
+        return 0;
+
+    Relation toast = relation_open(relation->rd_rel->reltoastrelid, AccessShareLock);
+    BlockNumber blocks = RelationGetNumberOfBlocks(toast);
+    relation_close(toast, AccessShareLock);
+    return blocks;
+}
+
+/* A guess: compression can make a block's text any size. */
+static uint32 plan_segment_blocks(const Reading *reading) {
+    Relation relation = reading->relation;
+    EncoderLimits limits = encoder_limits();
+    double rows = relation->rd_rel->reltuples / Max(relation->rd_rel->relpages, 1);
+    double values = Min(Max(rows, 1), MaxHeapTuplesPerPage) * reading->column_count;
+    double blocks = PLANNED_FULLNESS * (double)limits.segment_values / values;
+    Bitmapset *texts = NULL;
+
+    for (int index = 0; index < reading->column_count; index++)
+        if (column_encoding(RelationGetDescr(relation), reading->columns[index]) ==
+            ENCODING_DICTIONARY)
+            texts = bms_add_member(texts, reading->columns[index]);
+    if (texts) {
+        double toast = toast_blocks(relation, texts) / Max(RelationGetNumberOfBlocks(relation), 1);
+        blocks = Min(blocks, (double)limits.segment_text / BLCKSZ / (1 + toast / PLANNED_FULLNESS));
+    }
+    return (uint32)Max(Min(blocks, settings.segment_blocks), 1);
+}
+
+static Status load_segments(Attempt *attempt, Reading *reading, Split *split) {
+    Load *load = attempt->load;
+    Status status = split_renew(load->relation, INFINITY, split);
+
+    if (status != STATUS_DONE)
+        return status;
+    reading->scan = split->answer.scan;
+    reading->wanted = map_visible_set(&split->map);
+    count_visible(load, &split->map, reading->wanted);
+    choose_segments(reading, split);
+    reading->workers = reader_workers(load->relation, reading->wanted_count, attempt->worker_limit);
+    if (reading->range_count > 0)
+        status = reader_run(reading);
+    load->workers = reading->workers;
+    attempt->smaller_segments = reading->stop.segment_blocks;
+    if (reading->wanted_count > split->answer.served_count)
+        discard_plans(load->relation);
+    return status;
+}
+
 static Status run_load(void *context) {
-    Load *load = context;
+    Attempt *attempt = context;
+    const Load *load = attempt->load;
     Reading reading = {load->relation, GetActiveSnapshot(), .is_load = true,
                        .detoast_limit = INFINITY, .between_segments = load->between_segments};
     Split split;
 
-    reading.columns = columns_to_load(load->relation, load->attributes, &reading.column_count);
+    reading.columns =
+        columns_to_load(load->relation, load->attributes, attempt->omitted, &reading.column_count);
     if (!schedule_this_database()) {
         snprintf(connection.detail, sizeof connection.detail, "%d databases have cached tables",
                  MAX_CACHING_DATABASES);
         return STATUS_OUT_OF_MEMORY;
     }
-    Status status =
-        split_open(load->relation, load->is_background ? PURPOSE_BACKGROUND_LOAD : PURPOSE_LOAD,
-                   reading.columns, reading.column_count, &split);
+    SegmentSize size = attempt->smaller_segments > 0
+                           ? (SegmentSize){attempt->smaller_segments, true}
+                           : (SegmentSize){plan_segment_blocks(&reading)};
+    Status status = split_open_for_load(
+        load->relation, load->is_background ? PURPOSE_BACKGROUND_LOAD : PURPOSE_LOAD,
+        reading.columns, reading.column_count, size, &split);
     if (status != STATUS_DONE)
         return status;
-    if ((status = split_renew(load->relation, INFINITY, &split)) != STATUS_DONE) {
-        split_close(split.answer.scan);
-        return status;
-    }
-
-    reading.scan = split.answer.scan;
-    reading.wanted = map_visible_set(&split.map);
-    count_visible(load, &split.map, reading.wanted);
-    choose_segments(&reading, &split);
-    reading.workers = reader_workers(load->relation, reading.wanted_count, load->workers);
-    if (reading.range_count > 0)
-        status = reader_run(&reading);
-    load->workers = reading.workers;
+    status = load_segments(attempt, &reading, &split);
     /* Again, in case a worker found nothing here just before the scan opened. */
     schedule_this_database();
-    split_close(reading.scan);
-
-    if (reading.wanted_count > split.answer.served_count)
-        discard_plans(load->relation);
+    split_close(split.answer.scan);
     return status;
+}
+
+/* Returns whether the engine now leaves out more of the load's attributes. */
+static bool ask_for_omissions(Attempt *attempt) {
+    const Load *load = attempt->load;
+    TableMessage message = {CACHE_ASK_OMISSIONS, .relation = RelationGetRelid(load->relation),
+                            .block_count = RelationGetNumberOfBlocks(load->relation)};
+    int known = bms_num_members(attempt->omitted);
+    MessageCursor answer;
+
+    if (message_about_table(PATIENCE_FULL, message, &answer) != STATUS_DONE)
+        return false;
+    const Omissions *omissions = ANSWER_TAKE(&answer, Omissions, 1);
+    FOR_EACH_BLOCK (number, omissions->attributes, 1, MAX_ATTRIBUTES + 1)
+        if (bms_is_member((int)number, load->attributes))
+            attempt->omitted = bms_add_member(attempt->omitted, (int)number);
+    return bms_num_members(attempt->omitted) > known;
+}
+
+/* Changes the attempt so that it may get further, if there is a way. */
+static bool tries_again(Attempt *attempt, Status status) {
+    if (status != STATUS_OUT_OF_MEMORY)
+        return status == STATUS_DONE && attempt->smaller_segments > 0;
+    if (ask_for_omissions(attempt))
+        return true;
+    /* Each segment on its way takes memory too, so one at a time may get further. */
+    bool was_parallel = attempt->worker_limit > 0 && attempt->load->workers > 0;
+    attempt->worker_limit = 0;
+    return was_parallel;
+}
+
+static Status report_omission(const Attempt *attempt) {
+    Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(attempt->load->relation),
+                                                bms_next_member(attempt->omitted, 0) - 1);
+
+    snprintf(connection.detail, sizeof connection.detail,
+             "there is no room for column \"%s\" in gpuagg.host_memory",
+             NameStr(attribute->attname));
+    return STATUS_OUT_OF_MEMORY;
 }
 
 Status load_table(Load *load) {
     MemoryContext outer = MemoryContextSwitchTo(
         AllocSetContextCreate(CurrentMemoryContext, "gpuagg load", ALLOCSET_DEFAULT_SIZES));
+    Attempt attempt = {load, max_parallel_workers / (load->is_background ? 2 : 1)};
+    Status status;
 
-    load->workers = max_parallel_workers / (load->is_background ? 2 : 1);
-    Status status = connection_exchange(PATIENCE_FULL, run_load, load);
-    /* Each segment on its way takes memory too, so one at a time may get further. */
-    if (status == STATUS_OUT_OF_MEMORY && load->workers > 0) {
-        load->workers = 0;
-        status = connection_exchange(PATIENCE_FULL, run_load, load);
-    }
+    /* Whoever asks for a load wants each column tried again. */
+    if (load->is_background)
+        ask_for_omissions(&attempt);
+    do
+        status = connection_exchange(PATIENCE_FULL, run_load, &attempt);
+    while (tries_again(&attempt, status));
+    if (status == STATUS_DONE && attempt.omitted && !load->is_background)
+        status = report_omission(&attempt);
     MemoryContextDelete(MemoryContextSwitchTo(outer));
     return status;
 }

@@ -7,16 +7,19 @@
 
 typedef struct Load {
     Relation relation;
-    const Bitmapset *attributes;
-    bool is_background; /* it takes fewer workers, and displaces only idle tables */
+    const Bitmapset *attributes; /* or the sizes alone of some, by `column_member` */
+    bool is_background;          /* it takes fewer workers, and displaces only idle tables */
     void (*between_segments)(Relation relation); /* optional */
 
-    int workers; /* the most to ask for; then those that helped */
+    int workers; /* that helped */
     BlockNumber block_count, visible_count;
     BlockNumber tail_count; /* of blocks after the last that is all-visible */
 } Load;
 
-/* Needs an active snapshot and the table's cache lock. It may run out of memory half-way. */
+/*
+ * Needs an active snapshot and the table's cache lock. It may run out of memory half-way. It leaves
+ * out columns whose dictionaries have no room, which only in the background counts as done.
+ */
 Status load_table(Load *load);
 
 /*

@@ -78,12 +78,13 @@ static void give_way_to_waiters(Relation relation) {
                     errmsg("another process waits for the table"));
 }
 
+/* With the sizes of attributes, as `Load` takes them. It passes over those that have gone. */
 static Bitmapset *demanded_attributes(Relation relation, const TableReport *report) {
-    Bitmapset *attributes = NULL;
+    Bitmapset *columns = NULL;
 
-    FOR_EACH_BLOCK (number, report->demand.attributes, 1, MAX_ATTRIBUTES + 1)
-        attributes = bms_add_member(attributes, (int)number);
-    return bms_intersect(attributes, cacheable_attributes(relation));
+    FOR_EACH_BLOCK (member, report->demand.columns, 1, MAX_CACHE_COLUMNS)
+        columns = bms_add_member(columns, (int)member);
+    return columns;
 }
 
 static bool has_grown(Relation relation, const Load *load) {

@@ -12,6 +12,7 @@
 #include "optimizer/paths.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "src/compat.h"
@@ -19,11 +20,14 @@
 #include "src/cache/message.h"
 #include "src/cache/reader.h"
 
+#define SPARSE_FULLNESS 0.1
+
 enum { KEY_SHARED = 1, KEY_COLUMNS, KEY_WANTED, KEY_RANGES, KEY_END };
 
 typedef struct Shared {
     Reading reading; /* each worker replaces its pointers */
     Oid relation;
+    EncoderLimits limits;
     pg_atomic_uint32 next_range, has_ended;
     pg_atomic_uint64 detoasted_bytes;
     /* Written by whoever set `has_ended`. */
@@ -70,6 +74,7 @@ static void read_block(Reader *reader, BlockNumber block) {
     OffsetNumber offsets[MaxHeapTuplesPerPage];
     int count = 0;
 
+    CHECK_FOR_INTERRUPTS();
     if (!reading->is_load)
         heap_page_prune_opt(reading->relation, buffer);
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
@@ -117,15 +122,16 @@ static bool has_ended(const Reader *reader) {
     return pg_atomic_read_u32(&reader->shared->has_ended);
 }
 
-/* Ends the work of all readers. The first cause counts. */
-static void end_early(const Reader *reader, Status status, Stop stop) {
+/* Ends the work of all readers. Returns whether this was the first cause, which counts. */
+static bool end_early(const Reader *reader, Status status, Stop stop) {
     Shared *shared = reader->shared;
 
     if (pg_atomic_exchange_u32(&shared->has_ended, true))
-        return;
+        return false;
     shared->status = status;
     shared->stop = stop;
     strlcpy(shared->detail, connection.detail, sizeof shared->detail);
+    return true;
 }
 
 /* A query has no use for the other rows once it lacks one value. */
@@ -138,17 +144,32 @@ static bool goes_on(const Reader *reader) {
     return !has_ended(reader);
 }
 
-static Status read_range(Reader *reader, BlockRange range) {
+static Status read_for_query(Reader *reader, BlockRange range) {
     Status status;
 
     FOR_EACH_BLOCK (block, reader->reading->wanted, range.first, range.end) {
-        CHECK_FOR_INTERRUPTS();
         read_block(reader, block);
-        if (!reader->reading->is_load && !goes_on(reader))
+        if (!goes_on(reader))
             return STATUS_DONE;
-        if (!reader->reading->is_load && encoder_is_large(reader->encoder) &&
+        if (encoder_fullness(reader->encoder) > 1 &&
             (status = send_segment(reader, range)) != STATUS_DONE)
             return status;
+    }
+    return send_segment(reader, range);
+}
+
+/* A cached segment has a fixed range, so one that is too large cannot be sent in parts. */
+static Status read_for_load(Reader *reader, BlockRange range) {
+    uint32 dense_blocks = 0; /* those that filled it, without sparse ones before them */
+
+    FOR_EACH_BLOCK (block, reader->reading->wanted, range.first, range.end) {
+        if (encoder_fullness(reader->encoder) > 1) {
+            end_early(reader, STATUS_DONE,
+                      (Stop){STOP_LARGE_SEGMENT, .segment_blocks = Max(dense_blocks / 2, 1)});
+            return STATUS_DONE;
+        }
+        read_block(reader, block);
+        dense_blocks += encoder_fullness(reader->encoder) > SPARSE_FULLNESS;
     }
     return send_segment(reader, range);
 }
@@ -163,6 +184,8 @@ static void note_shortage(const Reader *reader) {
 }
 
 static void take_part(const Reading *reading, Shared *shared) {
+    MemoryContext outer = MemoryContextSwitchTo(
+        AllocSetContextCreate(CurrentMemoryContext, "gpuagg reader", ALLOCSET_DEFAULT_SIZES));
     Reader *reader = palloc0(sizeof *reader);
     uint32 index;
 
@@ -170,7 +193,7 @@ static void take_part(const Reading *reading, Shared *shared) {
     reader->shared = shared;
     reader->allowance = (Allowance){&shared->detoasted_bytes, reading->detoast_limit};
     reader->encoder = encoder_create(reading->relation, reading->columns, reading->column_count,
-                                     &reader->allowance);
+                                     shared->limits, &reader->allowance);
     if (reading->wanted_count > (BlockNumber)NBuffers / 4)
         reader->strategy = GetAccessStrategy(BAS_BULKREAD);
     reader->checks_conflicts = !reading->is_load && CheckForSerializableConflictOutNeeded(
@@ -179,15 +202,16 @@ static void take_part(const Reading *reading, Shared *shared) {
 
     while (goes_on(reader) &&
            (index = pg_atomic_fetch_add_u32(&shared->next_range, 1)) < reading->range_count) {
-        Status status = read_range(reader, reading->ranges[index]);
+        Status status =
+            (reading->is_load ? read_for_load : read_for_query)(reader, reading->ranges[index]);
 
-        if (status != STATUS_DONE)
-            end_early(reader, status, (Stop){0});
-        if (status == STATUS_OUT_OF_MEMORY && reading->is_load)
+        if (status != STATUS_DONE && end_early(reader, status, (Stop){0}) &&
+            status == STATUS_OUT_OF_MEMORY && reading->is_load)
             note_shortage(reader);
         if (reading->between_segments)
             reading->between_segments(reading->relation);
     }
+    MemoryContextDelete(MemoryContextSwitchTo(outer));
 }
 
 void gpuagg_reader_main(dsm_segment *memory, shm_toc *contents) {
@@ -255,7 +279,8 @@ int reader_workers(Relation relation, BlockNumber blocks, int limit) {
 }
 
 Status reader_run(Reading *reading) {
-    Shared shared = {*reading, RelationGetRelid(reading->relation), .status = STATUS_DONE};
+    Shared shared = {*reading, RelationGetRelid(reading->relation), encoder_limits(),
+                     .status = STATUS_DONE};
 
     pg_atomic_init_u32(&shared.next_range, 0);
     pg_atomic_init_u32(&shared.has_ended, false);

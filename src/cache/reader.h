@@ -11,12 +11,19 @@ typedef struct BlockRange {
     BlockNumber first, end;
 } BlockRange;
 
-typedef enum StopCause { STOP_NONE, STOP_BLOCKS, STOP_DETOASTING, STOP_UNFIT } StopCause;
+typedef enum StopCause {
+    STOP_NONE,
+    STOP_BLOCKS,
+    STOP_DETOASTING,
+    STOP_UNFIT,
+    STOP_LARGE_SEGMENT, /* a load's range is too much to hold in one process */
+} StopCause;
 
 /* Why the rest of the blocks were not worth reading. */
 typedef struct Stop {
     StopCause cause;
-    int column; /* that is unfit: its index in the scan */
+    int column;            /* that is unfit: its index in the scan */
+    uint32 segment_blocks; /* that would fit, instead of the large segment's */
 } Stop;
 
 typedef struct Reading {

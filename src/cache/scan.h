@@ -21,7 +21,7 @@ typedef struct ScanLimits {
 
 typedef struct TableScan {
     uint64 id;   /* names it in the engine, for this connection */
-    uint64 rows; /* at least the number that the snapshot sees */
+    uint64 rows; /* that the snapshot sees */
     BlockNumber cached_blocks, heap_blocks;
     int workers;        /* that helped to read the heap */
     ColumnFacts *facts; /* by column */

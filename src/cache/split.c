@@ -1,6 +1,5 @@
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/guc.h"
@@ -11,29 +10,18 @@
 #include "src/cache/split.h"
 #include "src/cache/suspects.h"
 #include "src/client/transfer.h"
-#include "src/settings.h"
-
-/* Each takes 9 bytes in the process that builds the segment, even if it is NULL. */
-#define MAX_SEGMENT_VALUES (16 << 20)
 
 /* So many looks at a block's LSN take as long as reading a block's rows. */
 #define CHECKS_PER_BLOCK 8
 
 static int open_count;
 
-static uint32 segment_blocks(Relation relation, int column_count) {
-    double rows_per_block = relation->rd_rel->reltuples / Max(relation->rd_rel->relpages, 1);
-    double values = Min(Max(rows_per_block, 1), MaxHeapTuplesPerPage) * column_count;
-
-    return (uint32)Min(MAX_SEGMENT_VALUES / values, settings.segment_blocks);
-}
-
 static ColumnKey key_of_column(Relation relation, ScanColumn column) {
     if (column == LOCATION_COLUMN)
         return (ColumnKey){0};
 
     Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), abs(column) - 1);
-    return (ColumnKey){column, type_encoding(attribute->atttypid) == ENCODING_DICTIONARY,
+    return (ColumnKey){column, column_encoding(RelationGetDescr(relation), column),
                        attribute->atttypid, attribute->attcollation, attribute->atttypmod};
 }
 
@@ -105,8 +93,8 @@ Status split_renew(Relation relation, double block_limit, Split *split) {
     return ask(message.data, message.len, split);
 }
 
-Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns, int column_count,
-                  Split *split) {
+Status split_open_for_load(Relation relation, Purpose purpose, const ScanColumn *columns,
+                           int column_count, SegmentSize size, Split *split) {
     const MapReading *map = &split->map;
     StringInfoData message;
 
@@ -123,7 +111,8 @@ Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns,
         .position = map->position,
         .block_count = map->block_count,
         .column_count = column_count,
-        .segment_blocks = segment_blocks(relation, column_count),
+        .segment_blocks = size.blocks,
+        .starts_over = size.starts_over,
         .is_all_visible = !map->visible,
         .file_limit = temp_file_limit < 0 ? PG_INT64_MAX : temp_file_limit * INT64_C(1024)};
     ColumnKey *keys = message_extend(&message, column_count * sizeof *keys);
@@ -137,6 +126,12 @@ Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns,
     /* Also if this fails: the engine may have opened it, and had no room for the answer. */
     open_count += purpose != PURPOSE_ESTIMATE && purpose != PURPOSE_DEMAND;
     return ask(message.data, message.len, split);
+}
+
+Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns, int column_count,
+                  Split *split) {
+    return split_open_for_load(relation, purpose, columns, column_count,
+                               (SegmentSize){MAX_SEGMENT_BLOCKS}, split);
 }
 
 Status split_finish(Split *split) {

@@ -17,6 +17,15 @@ typedef struct Split {
 Status split_open(Relation relation, Purpose purpose, const ScanColumn *columns, int column_count,
                   Split *split);
 
+/* A table keeps its size of segments unless the load starts over, or it has none yet. */
+typedef struct SegmentSize {
+    uint32 blocks;
+    bool starts_over;
+} SegmentSize;
+
+Status split_open_for_load(Relation relation, Purpose purpose, const ScanColumn *columns,
+                           int column_count, SegmentSize size, Split *split);
+
 /*
  * The served blocks count only once no segment is stale. This leaves the stale ones as they are if
  * renewing them is more work than reading `block_limit` blocks.
@@ -27,7 +36,7 @@ static inline BlockNumber split_unserved_count(const Split *split) {
     return split->map.block_count - split->answer.served_count;
 }
 
-/* After the last heap segment: updates `answer` and `facts`. */
+/* After the last heap segment: updates `answer` and `facts`, and may withhold served blocks. */
 Status split_finish(Split *split);
 
 /* Does not wait. */

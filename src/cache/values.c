@@ -1,7 +1,5 @@
 #include "postgres.h"
 
-#include <math.h>
-
 #include "access/detoast.h"
 
 #include "src/compat.h"
@@ -11,14 +9,15 @@
 
 #define INITIAL_CAPACITY 512
 
-Values *values_create(Form_pg_attribute attribute) {
+Values *values_create(Form_pg_attribute attribute, bool is_sizes) {
     Values *values = palloc0(sizeof *values);
 
-    values->encoding = type_encoding(attribute->atttypid);
+    values->encoding = is_sizes ? ENCODING_INTEGER : type_encoding(attribute->atttypid);
     if (values->encoding == ENCODING_NONE)
         elog(ERROR, "gpuagg cannot encode type %u", attribute->atttypid);
     values->length = attribute->attlen;
-    values->is_text = OidIsValid(attribute->attcollation);
+    values->is_sizes = is_sizes;
+    values->is_text = !is_sizes && OidIsValid(attribute->attcollation);
     values->capacity = INITIAL_CAPACITY;
     values->numbers = palloc(INITIAL_CAPACITY * sizeof(int64));
     values->scales = palloc(INITIAL_CAPACITY);
@@ -53,33 +52,31 @@ static inline void set_null(Values *values, uint32 row) {
     values->scales[row] = 0;
 }
 
-static struct varlena *detoast_within(Allowance *allowance, struct varlena *value) {
-    int64 size = (int64)toast_raw_datum_size(PointerGetDatum(value));
-
-    allowance->is_overdrawn = (double)pg_atomic_add_fetch_u64(allowance->detoasted_bytes, size) >
-                              allowance->detoast_limit;
-    return allowance->is_overdrawn ? NULL : detoast_attr(value);
+static inline bool is_toasted(const char *field) {
+    return VARATT_IS_EXTERNAL(field) || VARATT_IS_COMPRESSED(field);
 }
 
-/* NULL if the allowance does not cover it. */
-static inline struct varlena *unpack(const char *field, Allowance *allowance) {
-    struct varlena *value = (struct varlena *)field;
-    return VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)
-               ? detoast_within(allowance, value)
-               : value;
+static inline int64 size_of(const char *field) {
+    return (int64)(is_toasted(field) ? toast_raw_datum_size(PointerGetDatum(field)) - VARHDRSZ
+                                     : VARSIZE_ANY_EXHDR(field));
 }
 
-static inline void release_unpacked(struct varlena *value, const char *field) {
-    if ((char *)value != field && value)
-        pfree(value);
+size_t values_toasted_bytes(const Values *values, const char *const *fields, int count) {
+    size_t bytes = 0;
+
+    if (values->encoding != ENCODING_DICTIONARY || values->length > 0 || values->is_unfit)
+        return 0;
+    for (int row = 0; row < count; row++)
+        if (fields[row] && is_toasted(fields[row]))
+            bytes += size_of(fields[row]);
+    return bytes;
 }
 
-static inline int64 decimal_number(Values *values, uint32 row, const char *field,
-                                   Allowance *allowance) {
-    struct varlena *value = unpack(field, allowance);
-    ScaledInteger decimal = value ? decimal_to_scaled(value) : (ScaledInteger){.scale = -1};
+static inline int64 decimal_number(Values *values, uint32 row, const char *field) {
+    /* TOAST leaves alone what is no larger than its pointer, as any numeric of 64 bits is. */
+    ScaledInteger decimal = is_toasted(field) ? (ScaledInteger){.scale = -1}
+                                              : decimal_to_scaled((const struct varlena *)field);
 
-    release_unpacked(value, field);
     if (decimal.scale < 0 || decimal.scale > MAX_DECIMAL_SCALE) {
         values->is_unfit = true;
         decimal = (ScaledInteger){0};
@@ -88,25 +85,13 @@ static inline int64 decimal_number(Values *values, uint32 row, const char *field
     return decimal.value;
 }
 
-static inline int64 entry_number(Values *values, const char *data, size_t size, size_t *room) {
-    int before = values->entries.bytes.len;
+static inline int64 text_number(Values *values, const char *field) {
+    struct varlena *stored = (struct varlena *)field;
+    struct varlena *value = is_toasted(field) ? detoast_attr(stored) : stored;
+    int64 number = entries_add(&values->entries, VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
 
-    if (size > *room) {
-        values->is_unfit = true;
-        size = 0;
-    }
-    uint32 number = entries_add(&values->entries, data, size);
-    *room -= values->entries.bytes.len - before;
-    return number;
-}
-
-static inline int64 text_number(Values *values, const char *field, Allowance *allowance) {
-    struct varlena *value = unpack(field, allowance);
-    int64 number = value ? entry_number(values, VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value),
-                                        &allowance->text_room)
-                         : entry_number(values, "", SIZE_MAX, &allowance->text_room);
-
-    release_unpacked(value, field);
+    if (value != stored)
+        pfree(value);
     return number;
 }
 
@@ -119,22 +104,27 @@ static inline int64 text_number(Values *values, const char *field, Allowance *al
             set_null(values, row);                         \
     }
 
-void values_append(Values *values, const char *const *fields, int count, Allowance *allowance) {
+void values_append(Values *values, const char *const *fields, int count) {
     uint32 first = values->count;
 
     while (first + count > values->capacity)
         grow(values);
     int64 *numbers = values->numbers;
-    if (values->encoding == ENCODING_DECIMAL) {
-        APPEND_EACH(decimal_number(values, row, field, allowance));
+    if (values->is_unfit) {
+        for (uint32 row = first; row < first + count; row++)
+            set_null(values, row);
+    } else if (values->is_sizes) {
+        APPEND_EACH(size_of(field));
+    } else if (values->encoding == ENCODING_DECIMAL) {
+        APPEND_EACH(decimal_number(values, row, field));
     } else if (values->encoding == ENCODING_FLOAT32) {
         APPEND_EACH(float32_to_ordered(*(const float *)field));
     } else if (values->encoding == ENCODING_FLOAT64) {
         APPEND_EACH(float64_to_ordered(*(const double *)field));
     } else if (values->length < 0) {
-        APPEND_EACH(text_number(values, field, allowance));
+        APPEND_EACH(text_number(values, field));
     } else if (values->encoding == ENCODING_DICTIONARY) {
-        APPEND_EACH(entry_number(values, field, values->length, &allowance->text_room));
+        APPEND_EACH(entries_add(&values->entries, field, values->length));
     } else if (values->length == sizeof(int64)) {
         APPEND_EACH(*(const int64 *)field);
     } else if (values->length == sizeof(int32)) {
@@ -182,25 +172,11 @@ static uint8 use_common_scale(Values *values) {
 }
 
 static void find_float_bits(const Values *values, ColumnFacts *facts) {
-    int lowest = PG_INT16_MAX, highest = PG_INT16_MIN;
+    ColumnFacts found = {0};
 
-    for (uint32 row = 0; row < values->count; row++) {
-        double value = values->encoding == ENCODING_FLOAT32
-                           ? ordered_to_float32(values->numbers[row])
-                           : ordered_to_float64(values->numbers[row]);
-        if (value == 0 || !isfinite(value))
-            continue;
-        uint64 bits = double_to_bits(value);
-        int exponent = (int)(bits >> 52 & 0x7ff), unit = Max(exponent, 1) - 1075;
-        uint64 mantissa = (bits & low_bits(52)) | (uint64)(exponent > 0) << 52;
-
-        lowest = Min(lowest, unit + __builtin_ctzll(mantissa));
-        highest = Max(highest, unit + bit_length(mantissa));
-    }
-    if (lowest < highest) {
-        facts->lowest_bit = (int16)lowest;
-        facts->highest_bit = (int16)highest;
-    }
+    for (uint32 row = 0; row < values->count; row++)
+        add_float(&found, values->encoding, values->numbers[row]);
+    add_float_bits(facts, found.lowest_bit, found.highest_bit);
 }
 
 /* Also gives each NULL the least value, and so the code 0. */
@@ -220,19 +196,14 @@ static void find_range(Values *values, ColumnFacts *facts) {
     facts->max = max;
 }
 
-static Alphabet find_alphabet(StringInfo text) {
-    static const char kelvin_sign[] = "\xe2\x84\xaa", dotted_capital_i[] = "\xc4\xb0";
-    uint64 all_bits = 0, word;
+static void find_alphabet(const Entries *entries, ColumnFacts *facts) {
+    Alphabet of_all = text_alphabet(entries->bytes.data, entries->bytes.len);
 
-    enlargeStringInfo(text, sizeof word);
-    memset(text->data + text->len, 0, sizeof word);
-    for (int at = 0; at < text->len; at += sizeof word)
-        all_bits |= *(uint64 *)memcpy(&word, text->data + at, sizeof word);
-    if (!(all_bits & UINT64CONST(0x8080808080808080)))
-        return ALPHABET_ASCII;
-    return strstr(text->data, kelvin_sign) || strstr(text->data, dotted_capital_i)
-               ? ALPHABET_ANY
-               : ALPHABET_PLAIN_CASE;
+    /* Outside UTF-8, the bytes that call for the widest alphabet can straddle two entries. */
+    facts->alphabet = Min(of_all, ALPHABET_PLAIN_CASE);
+    for (uint32 number = 0; facts->alphabet < of_all && number < entries->count; number++)
+        add_text(facts, entries->bytes.data + entries->offsets[number],
+                 entries->offsets[number + 1] - entries->offsets[number]);
 }
 
 void values_write(Values *values, StringInfo message) {
@@ -248,7 +219,7 @@ void values_write(Values *values, StringInfo message) {
     if (header.has_values)
         find_range(values, facts);
     if (values->is_text)
-        facts->alphabet = find_alphabet(&values->entries.bytes);
+        find_alphabet(&values->entries, facts);
     facts->is_unfit = values->is_unfit;
 
     write_codes(message, header, values->numbers, values->count, facts->min,

@@ -2,18 +2,9 @@
 #pragma once
 
 #include "catalog/pg_attribute.h"
-#include "port/atomics.h"
 
 #include "src/cache/entries.h"
 #include "src/cache/scan.h"
-
-/* What a reader may still spend on values. One that it cannot afford makes its chunk unfit. */
-typedef struct Allowance {
-    pg_atomic_uint64 *detoasted_bytes; /* by all readers */
-    double detoast_limit;
-    bool is_overdrawn; /* a value passed that limit */
-    size_t text_room;  /* what the segment's entries may still take */
-} Allowance;
 
 typedef struct Values {
     Encoding encoding;
@@ -23,15 +14,19 @@ typedef struct Values {
     uint8 *scales;
     uint64 *nulls;
     uint32 null_count;
-    bool is_text, is_unfit, has_common_scale;
+    bool is_sizes, is_text, is_unfit, has_common_scale;
     Entries entries;
 } Values;
 
-Values *values_create(Form_pg_attribute attribute);
+/* Of the attribute itself, or of its sizes. */
+Values *values_create(Form_pg_attribute attribute, bool is_sizes);
 void values_clear(Values *values);
 
-/* Each field points at a value as a tuple stores it, or is NULL. */
-void values_append(Values *values, const char *const *fields, int count, Allowance *allowance);
+/* Each field points at a value as a tuple stores it, or is NULL. It detoasts them. */
+void values_append(Values *values, const char *const *fields, int count);
+
+/* The bytes that values_append would detoast. */
+size_t values_toasted_bytes(const Values *values, const char *const *fields, int count);
 
 void values_write(Values *values, StringInfo message);
 void values_write_scales(const Values *values, StringInfo message);

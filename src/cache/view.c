@@ -23,6 +23,7 @@ typedef struct Line {
     Oid oid;
     Relation relation; /* NULL while someone has it locked */
     AttrNumber attribute;
+    ScanColumn column; /* whose coverage counts: its sizes, if an automatic cache has only those */
     bool is_chosen;
     int64 host_bytes, device_bytes, dictionary_size;
     double coverage, load_progress; /* negative if unknown */
@@ -34,7 +35,7 @@ static Status measure_coverage(void *context) {
 
     schedule_this_database();
     Status status = split_open(line->relation, PURPOSE_INSPECT,
-                               (ScanColumn[]){LOCATION_COLUMN, line->attribute}, 2, &split);
+                               (ScanColumn[]){LOCATION_COLUMN, line->column}, 2, &split);
     if (status != STATUS_DONE)
         return status;
     status = split_renew(line->relation, INFINITY, &split);
@@ -56,7 +57,7 @@ static void add_bytes(Line *line, const CachedTable *table, int attribute_count)
             continue;
         line->host_bytes += (int64)column->host_bytes / sharers;
         line->device_bytes += (int64)column->device_bytes / sharers;
-        if (column->key.has_dictionary)
+        if (column->key.encoding == ENCODING_DICTIONARY)
             line->dictionary_size = column->dictionary_size;
     }
     line->load_progress = table->report->load_progress;
@@ -67,10 +68,16 @@ static List *describe_table(List *lines, Oid oid, const CachedTable *table) {
     Relation relation = is_locked ? try_relation_open(oid, NoLock) : NULL;
     bool is_chosen = table_is_chosen(oid);
     Bitmapset *attributes = relation && is_chosen ? chosen_attributes(relation) : NULL;
+    Bitmapset *with_values = bms_copy(attributes);
 
-    for (uint32 index = 0; table && index < table->report->column_count; index++)
-        if (table->columns[index].key.column > 0)
-            attributes = bms_add_member(attributes, table->columns[index].key.column);
+    for (uint32 index = 0; table && index < table->report->column_count; index++) {
+        ScanColumn column = table->columns[index].key.column;
+
+        if (column != LOCATION_COLUMN)
+            attributes = bms_add_member(attributes, abs(column));
+        if (column > 0)
+            with_values = bms_add_member(with_values, column);
+    }
     if (relation)
         attributes = bms_intersect(attributes, cacheable_attributes(relation));
     for (int number = -1; (number = bms_next_member(attributes, number)) >= 0;) {
@@ -79,6 +86,7 @@ static List *describe_table(List *lines, Oid oid, const CachedTable *table) {
         *line = (Line){oid,
                        relation,
                        (AttrNumber)number,
+                       (ScanColumn)(bms_is_member(number, with_values) ? number : -number),
                        is_chosen,
                        .dictionary_size = -1,
                        .coverage = relation ? 0 : -1,

@@ -60,6 +60,16 @@ static inline uint32_t block_set_next(const uint64_t *set, size_t first, size_t 
     return (uint32_t)end;
 }
 
+/* The first block of the range that is not in the set, or `end`. */
+static inline uint32_t block_set_next_absent(const uint64_t *set, size_t first, size_t end) {
+    FOR_EACH_WORD (word, first, end) {
+        uint64_t bits = ~set[word] & range_mask(word, first, end);
+        if (bits)
+            return (uint32_t)(word * 64 + __builtin_ctzll(bits));
+    }
+    return (uint32_t)end;
+}
+
 #define FOR_EACH_BLOCK(block, set, first, end)                              \
     for (uint32_t block = block_set_next(set, first, end); (block) < (end); \
          (block) = block_set_next(set, (size_t)(block) + 1, end))

@@ -27,6 +27,7 @@ typedef enum CacheMessageKind {
     CACHE_FETCH_VALUES,  /* ScanMessage, uint32_t[count] -> entries */
     CACHE_LIST,          /* TableMessage -> for each of the database: TableReport, ColumnReport[] */
     CACHE_FORGET,        /* TableMessage */
+    CACHE_ASK_OMISSIONS, /* TableMessage -> Omissions */
     CACHE_NOTE_VACUUM,   /* TableMessage */
     CACHE_NOTE_SHORTAGE, /* TableMessage */
 } CacheMessageKind;
@@ -39,7 +40,7 @@ typedef struct TableKey {
 
 typedef struct ColumnKey {
     int16_t column; /* a ScanColumn */
-    uint16_t has_dictionary;
+    uint16_t encoding;
     uint32_t type, collation;
     int32_t typmod;
 } ColumnKey;
@@ -69,6 +70,7 @@ typedef struct OpenMessage {
     WalPosition position; /* from after the snapshot was taken and before the map was read */
     uint32_t block_count, column_count;
     uint32_t segment_blocks; /* for a table that has no segment yet */
+    uint32_t starts_over;    /* a load first drops all segments */
     uint32_t is_all_visible;
     int64_t file_limit; /* in bytes, for heap rows that do not fit in memory */
 } OpenMessage;
@@ -79,13 +81,20 @@ typedef struct StaleSegment {
     WalPosition position; /* up to which its stamp was current */
 } StaleSegment;
 
-/* Then ColumnFacts[]; StaleSegment[]; and if `lists_served`, a block set. */
+/*
+ * Then ColumnFacts[]; StaleSegment[]; and if `lists_served`, a block set. Until the scan is
+ * complete, the facts are those of some of its rows, and `rows` is an estimate.
+ *
+ * CACHE_FINISH completes it, once the blocks that are not served have been added. But it may
+ * instead withhold some served blocks. Those must then be added too, before a second CACHE_FINISH.
+ */
 typedef struct ScanAnswer {
     uint64_t scan, rows;
     uint32_t served_count, stale_count;
     uint32_t segment_blocks;
     uint32_t loadable_blocks; /* there is no room for those after them */
     bool lists_served;        /* if not, all are served or none */
+    bool is_complete;
     bool has_columns, is_loading, is_short_of_memory;
 } ScanAnswer;
 
@@ -126,14 +135,25 @@ typedef struct ChunkHeader {
 typedef struct TableMessage {
     CacheMessageKind kind;
     uint32_t database, relation;
+    uint32_t block_count;
     int64_t vacuum_ms;
     uint64_t segment_size; /* of the message for which there was no room */
 } TableMessage;
 
+/* The attributes that a load should leave out, since their dictionaries have no room. */
+typedef struct Omissions {
+    uint64_t attributes[MAX_ATTRIBUTES / 64 + 1];
+} Omissions;
+
+/* In a set of columns, an attribute is its number, and its scales or sizes come after all those. */
+static inline int column_member(int column) {
+    return column >= 0 ? column : MAX_ATTRIBUTES - column;
+}
+
 /* What queries have asked of a table that nobody chose. */
 typedef struct Demand {
     uint32_t scans;
-    uint64_t attributes[MAX_ATTRIBUTES / 64 + 1];
+    uint64_t columns[MAX_CACHE_COLUMNS / 64 + 1];
 } Demand;
 
 /* Times are those of clock_ms, or 0 for never. */

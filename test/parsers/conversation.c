@@ -89,7 +89,8 @@ static void open_scan(Purpose purpose, uint64_t stamp, uint64_t visible) {
     begin_step(STEP_CACHE);
     PUT(OpenMessage, CACHE_OPEN, purpose, .table = {1, 2, 3, 4}, .position = {stamp + 1, 1},
         .block_count = 2, .column_count = COLUMN_COUNT, .segment_blocks = 2);
-    PUT_ARRAY(ColumnKey, {LOCATION_COLUMN}, {NUMBERS}, {TEXTS, true});
+    PUT_ARRAY(ColumnKey, {LOCATION_COLUMN}, {NUMBERS, ENCODING_FLOAT32},
+              {TEXTS, ENCODING_DICTIONARY});
     PUT_ARRAY(uint64_t, stamp, visible);
 }
 
@@ -107,10 +108,11 @@ static void add_segment(bool is_load) {
     PUT(ChunkHeader, {wanted_flaw == FLAW_BLOCK_OUTSIDE_SEGMENT ? 64 : 0, 1},
         .stride = wanted_flaw == FLAW_ZERO_STRIDE ? 0 : ROWS / 2, .width = 1, .has_values = true);
     put_bytes(codes_size(ROWS, 1), ROWS);
-    PUT(ChunkHeader, {10, 16, .has_nulls = true}, .width = 1, .has_values = true);
+    PUT(ChunkHeader, {10, 16 + is_load, .has_nulls = true}, .width = 1, .has_values = true);
     put_bytes(codes_size(ROWS, 1), 7);
     PUT(uint64_t, 1);
-    PUT(ChunkHeader, {0, 1}, .entry_count = 2, .width = 1, .has_values = true);
+    PUT(ChunkHeader, {0, 1, .alphabet = is_load ? ALPHABET_ANY : ALPHABET_ASCII}, .entry_count = 2,
+        .width = 1, .has_values = true);
     put_bytes(codes_size(ROWS, 1), 2);
     put_entries();
 }

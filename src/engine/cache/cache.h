@@ -57,8 +57,9 @@ typedef struct Segment {
     uint32_t first_block, end_block, block_count, rows;
     size_t weight; /* the size of its message and upkeep, by which loads are admitted */
     Buffer *buffer;
-    Buffer *upkeep;       /* of a cached one: the charge for these structures */
-    const uint64_t *lsns; /* of a cached one: by block from the first; NOT_LOADED for gaps */
+    Buffer *upkeep;             /* of a cached one: the charge for these structures */
+    const uint64_t *lsns;       /* of a cached one: by block from the first; NOT_LOADED for gaps */
+    const uint32_t *first_rows; /* likewise, and then `rows` */
     uint32_t chunk_count;
     StoredChunk chunks[];
 } Segment;
@@ -108,7 +109,11 @@ struct Table {
 
     Scan *load;
     size_t missing_room; /* the weight of a segment that was refused or evicted, or 0 */
-    int64_t used_at, queried_at, evicted_at, vacuumed_at, vacuum_ms;
+    uint32_t shortages;  /* the loads in a row that ran out of memory */
+    int64_t rests_until; /* no background load tries to grow it before */
+    Omissions omitted;
+    size_t room_at_omission;
+    int64_t used_at, queried_at, vacuumed_at, vacuum_ms;
     Demand demand;
 };
 
@@ -117,6 +122,7 @@ enum { CACHED_SOURCE, HEAP_SOURCE };
 typedef struct ScannedColumn {
     TableColumn *column;
     View *views[SCAN_MAX_SOURCES];
+    ChunkHeader merged; /* the facts of the visible rows that are known so far */
     uint32_t initial_dictionary_size;
 } ScannedColumn;
 
@@ -136,8 +142,8 @@ struct Scan {
     uint8_t *uses;
     StaleSegment *stale;
     uint32_t served_count, stale_count;
-    uint64_t served_rows;
-    bool has_partial;
+    uint64_t served_rows; /* all those of partial segments, until they are measured */
+    bool has_partial, is_measured;
 
     Segment **heap_segments;
     _Atomic int64_t file_room;
@@ -169,6 +175,7 @@ void table_release(Table *table);
 size_t table_host_bytes(const Table *table);
 Slot *table_slot(Table *table, uint32_t block);
 void table_remove_segment(Table *table, Slot *slot);
+void table_remove_segments(Table *table);
 void table_install_segment(Table *table, Segment *segment, uint64_t stamp, WalPosition position);
 TableColumn *column_find(const Table *table, const ColumnKey *key);
 TableColumn *column_hold(Table *table, const ColumnKey *key); /* makes it if need be */
@@ -181,13 +188,31 @@ Version *table_version(Table *table);
 void version_release(Version *version);
 View *version_view(Version *version, TableColumn *column);
 void segment_release(Segment *segment);
-/* These two need no lock. */
-void merge_facts(ChunkHeader *merged, ChunkHeader other);
+/* These need no lock. */
 Chunk chunk_at(const StoredChunk *stored, uint32_t rows, const char *data);
+Chunk host_chunk(const Segment *segment, const StoredChunk *stored);
+StoredChunk *segment_chunk(Segment *segment, const TableColumn *column, uint32_t *hint);
+
+static inline uint64_t chunk_code(const Chunk *chunk, uint32_t row) {
+    WITH_CODE_TYPE(chunk->width, return ((const Code *)chunk->codes)[row]);
+    return 0;
+}
+
+/* facts.c. A scan calls these in order, once none of its segments is stale. */
+void merge_facts(ChunkHeader *merged, ChunkHeader other);
+void facts_add_whole_segments(Scan *scan);
+void facts_add_heap_segments(Scan *scan); /* under `cache_lock` */
+/* Returns false if it withheld blocks, whose rows the facts may then still lack. */
+bool facts_add_partial_segments(Session *session, Scan *scan);
+
+/* omissions.c. After a shortage it may add some, and then drops the table's segments. */
+Omissions table_omissions(Table *table, uint32_t block_count);
 
 /* eviction.c, all under `cache_lock` */
 bool admit_segment(Scan *load, size_t weight, const Segment *replaced);
 uint32_t loadable_blocks(const Scan *load);
+void table_note_shortage(Table *table, size_t segment_size);
+size_t table_room(const Table *table); /* the most bytes that a background load could give it */
 
 /* device_copies.c */
 void column_drop_copy(TableColumn *column, Buffer **copy);
@@ -224,9 +249,10 @@ Scan *scan_borrow(Session *session, uint64_t id); /* of any connection; held by 
 void scan_close(Session *session, uint64_t id);
 Dictionary *scan_column_dictionary(Session *session, const Scan *scan, uint32_t column);
 
-/* split.c, both under `cache_lock`. `visible` is NULL if all blocks are. */
+/* split.c, under `cache_lock`. `visible` is NULL if all blocks are. */
 void split_blocks(Scan *scan, const ColumnKey *keys, const uint64_t *visible);
 void split_renew(Scan *scan, const BlockLsn *checks, uint32_t count);
+void split_count_served(Scan *scan); /* after a change to `served`; needs no lock */
 
 /* segments.c */
 void segment_add(Session *session, MessageCursor *message);

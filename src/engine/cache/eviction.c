@@ -10,6 +10,8 @@
 /* These keep tables that do not fit together from displacing each other again and again. */
 #define IDLE_BEFORE_DISPLACEMENT_MS 60000
 #define REST_AFTER_EVICTION_MS 10000
+/* The rest doubles with each load in vain, up to about 40 minutes. */
+#define MAX_REST_DOUBLINGS 8
 
 static bool can_shrink(const Table *table, int64_t used_before) {
     return table->scan_count == 0 && table->segment_count > 0 && table->used_at < used_before;
@@ -40,7 +42,8 @@ static bool evict_segments(int64_t used_before, size_t bytes) {
             victim->missing_room = slot->segment->weight;
         table_remove_segment(victim, slot);
     }
-    victim->evicted_at = clock_ms();
+    victim->shortages = 0;
+    victim->rests_until = clock_ms() + REST_AFTER_EVICTION_MS;
     return true;
 }
 
@@ -91,13 +94,19 @@ static bool evict(Place place, int64_t used_before, size_t bytes) {
 
 const Reclaimer cache_reclaimer = {evictable_bytes, evict};
 
-/* By how much the cache would pass its share of the host, if it grew by `growth`. */
-static size_t excess_bytes(size_t growth) {
-    size_t bytes = growth, limit = store_limit_to_keep(PLACE_HOST);
+static size_t cached_bytes(void) {
     const Table *table;
+    size_t bytes = 0;
 
     LIST_FOREACH (table, &cached_tables, link)
         bytes += table_host_bytes(table);
+    return bytes;
+}
+
+/* By how much the cache would pass its share of the host, if it grew by `growth`. */
+static size_t excess_bytes(size_t growth) {
+    size_t bytes = cached_bytes() + growth, limit = store_limit_to_keep(PLACE_HOST);
+
     return bytes - LESSER(bytes, limit);
 }
 
@@ -127,13 +136,34 @@ bool admit_segment(Scan *load, size_t weight, const Segment *replaced) {
     return fits;
 }
 
+size_t table_room(const Table *table) {
+    size_t room = store_limit_to_keep(PLACE_HOST) + table_host_bytes(table) +
+                  evictable_host_bytes(table->used_at - IDLE_BEFORE_DISPLACEMENT_MS);
+    size_t taken = cached_bytes();
+
+    return room - LESSER(room, taken);
+}
+
+void table_note_shortage(Table *table, size_t segment_size) {
+    /* Unless the cache refused it, what failed was to hold both it and its message. */
+    if (table->missing_room == 0)
+        table->missing_room = 2 * segment_size;
+    if (table->shortages > 0)
+        table->rests_until = clock_ms() + (REST_AFTER_EVICTION_MS
+                                           << LESSER(table->shortages - 1, MAX_REST_DOUBLINGS));
+    table->shortages++;
+}
+
 uint32_t loadable_blocks(const Scan *load) {
     Table *table = load->table;
-    bool is_resting =
-        table->evicted_at != 0 && clock_ms() - table->evicted_at < REST_AFTER_EVICTION_MS;
+    bool is_unhindered = load->open.purpose == PURPOSE_LOAD || table->missing_room == 0;
 
-    if (load->open.purpose == PURPOSE_LOAD || table->missing_room == 0 ||
-        (!is_resting && could_make_room(load, table->missing_room))) {
+    if (is_unhindered) {
+        table->shortages = 0;
+        table->rests_until = 0;
+    }
+    if (is_unhindered ||
+        (clock_ms() >= table->rests_until && could_make_room(load, table->missing_room))) {
         table->missing_room = 0;
         return load->open.block_count;
     }

@@ -25,16 +25,12 @@ static bool is_estimate(const Scan *scan) {
     return scan->open.purpose == PURPOSE_ESTIMATE || scan->open.purpose == PURPOSE_DEMAND;
 }
 
-static ColumnFacts column_facts(const Scan *scan, const ScannedColumn *scanned) {
+static ColumnFacts column_facts(const ScannedColumn *scanned) {
     const Dictionary *dictionary = scanned->column->dictionary;
-    ChunkHeader merged = {0};
+    ColumnFacts facts = scanned->merged.facts;
 
-    if (scan->versions[CACHED_SOURCE] && scan->served_rows > 0)
-        merge_facts(&merged, scanned->views[CACHED_SOURCE]->merged);
-    if (scan->versions[HEAP_SOURCE])
-        merge_facts(&merged, scanned->views[HEAP_SOURCE]->merged);
-    merged.facts.dictionary_size = dictionary ? dictionary->size : 0;
-    return merged.facts;
+    facts.dictionary_size = dictionary ? dictionary->size : 0;
+    return facts;
 }
 
 static Part answer_scan(Session *session, const Scan *scan) {
@@ -44,6 +40,8 @@ static Part answer_scan(Session *session, const Scan *scan) {
                          .served_count = scan->served_count,
                          .stale_count = is_estimate(scan) ? 0 : scan->stale_count,
                          .lists_served = scan->served && !heap && !is_estimate(scan),
+                         .is_complete = heap || (scan->stale_count == 0 && !scan->has_partial &&
+                                                 scan->served_count == scan->open.block_count),
                          .has_columns = scan->table != NULL};
 
     WITH_CACHE_LOCK () {
@@ -63,7 +61,7 @@ static Part answer_scan(Session *session, const Scan *scan) {
     char *answer = job_answer(session, size);
     ColumnFacts *facts = mempcpy(answer, &header, sizeof header);
     for (uint32_t column = 0; column < scan->open.column_count; column++)
-        facts[column] = column_facts(scan, &scan->columns[column]);
+        facts[column] = column_facts(&scan->columns[column]);
     if (stale_size > 0)
         memcpy((char *)facts + facts_size, scan->stale, stale_size);
     if (served_size > 0)
@@ -92,6 +90,8 @@ static Part open_scan(Session *session, MessageCursor *message) {
     memcpy(scan->stamps, stamps, stamps_size);
     WITH_CACHE_LOCK ()
         split_blocks(scan, keys, visible);
+    if (scan->stale_count == 0 || is_estimate(scan))
+        facts_add_whole_segments(scan);
     if (!is_estimate(scan))
         scan_keep_open(session, scan);
     return answer_scan(session, scan);
@@ -120,6 +120,15 @@ static Part fetch_values(Session *session, Dictionary *dictionary, const uint32_
     return (Part){answer, size};
 }
 
+static void finish(Session *session, Scan *scan) {
+    require(session, !scan_is_load(scan) && scan->stale_count == 0 && !scan->versions[HEAP_SOURCE]);
+    WITH_CACHE_LOCK ()
+        facts_add_heap_segments(scan);
+    if (facts_add_partial_segments(session, scan))
+        WITH_CACHE_LOCK ()
+            scan_finish(scan);
+}
+
 static Part handle_scan_message(Session *session, MessageCursor *message) {
     ScanMessage header = *TAKE(ScanMessage, 1);
     Scan *scan = scan_find(session, header.scan);
@@ -135,10 +144,9 @@ static Part handle_scan_message(Session *session, MessageCursor *message) {
         require(session, scan->stale_count > 0);
         WITH_CACHE_LOCK ()
             split_renew(scan, checks, header.count);
+        facts_add_whole_segments(scan);
     } else {
-        require(session, !scan_is_load(scan) && !scan->versions[HEAP_SOURCE]);
-        WITH_CACHE_LOCK ()
-            scan_finish(scan);
+        finish(session, scan);
     }
     return answer_scan(session, scan);
 }
@@ -149,14 +157,22 @@ static void change_table(TableMessage header) {
         if (table && header.kind == CACHE_FORGET) {
             table_drop(table);
         } else if (table && header.kind == CACHE_NOTE_SHORTAGE) {
-            /* Unless the cache refused it, what failed was to hold both it and its message. */
-            if (table->missing_room == 0)
-                table->missing_room = 2 * header.segment_size;
+            table_note_shortage(table, header.segment_size);
         } else if (table) {
             table->vacuumed_at = clock_ms();
             table->vacuum_ms = header.vacuum_ms;
         }
     }
+}
+
+static Part answer_omissions(Session *session, TableMessage header) {
+    Omissions *omissions = job_answer(session, sizeof *omissions);
+
+    WITH_CACHE_LOCK () {
+        Table *table = table_find(header.database, header.relation);
+        *omissions = table ? table_omissions(table, header.block_count) : (Omissions){0};
+    }
+    return (Part){omissions, sizeof *omissions};
 }
 
 Part cache_handle(Session *session, Part bytes) {
@@ -174,6 +190,8 @@ Part cache_handle(Session *session, Part bytes) {
         return handle_scan_message(session, message);
     case CACHE_LIST:
         return report_tables(session, TAKE(TableMessage, 1)->database);
+    case CACHE_ASK_OMISSIONS:
+        return answer_omissions(session, *TAKE(TableMessage, 1));
     case CACHE_ADD_SEGMENT:
         segment_add(session, message);
         break;

@@ -107,8 +107,7 @@ static uint32_t check_blocks(Session *session, const Scan *scan, const SegmentMe
 
 /* The kernels divide by the stride, and look each row's block up among the served ones. */
 static bool locations_are_sound(const Segment *segment, bool is_cached) {
-    const StoredChunk *stored = &segment->chunks[LOCATION_COLUMN];
-    Chunk chunk = chunk_at(stored, segment->rows, (char *)segment->buffer->data + stored->offset);
+    Chunk chunk = host_chunk(segment, &segment->chunks[LOCATION_COLUMN]);
     uint32_t greatest = 0;
 
     if (chunk.stride == 0 || chunk.min < 0 || chunk.min > UINT32_MAX)
@@ -130,6 +129,24 @@ static void store_lsns(Segment *segment, size_t offset, const BlockLsn *blocks) 
     segment->lsns = lsns;
 }
 
+/* By a binary search of the locations, which ascend. */
+static void store_first_rows(Segment *segment, size_t offset) {
+    uint32_t *first_rows = (uint32_t *)((char *)segment->buffer->data + offset), row = 0;
+    Chunk locations = host_chunk(segment, &segment->chunks[LOCATION_COLUMN]);
+
+    for (uint32_t block = segment->first_block; block <= segment->end_block; block++) {
+        for (uint32_t end = segment->rows; row < end;) {
+            uint32_t middle = row + (end - row) / 2;
+            if (location_block(&locations, chunk_code(&locations, middle)) < block)
+                row = middle + 1;
+            else
+                end = middle;
+        }
+        first_rows[block - segment->first_block] = row;
+    }
+    segment->first_rows = first_rows;
+}
+
 static void build(Session *session, MessageCursor *message, Scan *scan, double progress,
                   const BlockLsn *blocks, Segment *segment) {
     SentChunk *sent = job_host_memory(session, segment->chunk_count * sizeof *sent);
@@ -145,9 +162,10 @@ static void build(Session *session, MessageCursor *message, Scan *scan, double p
                       round_up(nulls_size(&chunk->header, segment->rows), 64);
         size += chunk->size;
     }
-    size_t lsns_size = (segment->end_block - segment->first_block) * sizeof(uint64_t);
-    segment->buffer = blocks ? store_create_pinnable(size + lsns_size)
-                             : store_create_spillable(size, &scan->file_room);
+    size_t span = segment->end_block - segment->first_block, lsns_size = span * sizeof(uint64_t);
+    segment->buffer = blocks
+                          ? store_create_pinnable(size + lsns_size + (span + 1) * sizeof(uint32_t))
+                          : store_create_spillable(size, &scan->file_room);
     if (!segment->buffer)
         job_fail_for_memory(session);
     if (segment->buffer->is_spilled)
@@ -156,8 +174,10 @@ static void build(Session *session, MessageCursor *message, Scan *scan, double p
         store_chunk(segment, &segment->chunks[index], &sent[index]);
     require(session, locations_are_sound(segment, blocks != NULL));
     store_page_out(segment->buffer);
-    if (blocks)
+    if (blocks) {
         store_lsns(segment, size, blocks);
+        store_first_rows(segment, size + lsns_size);
+    }
 }
 
 /* With `cache_lock` held. Returns false if the scan or its table has gone. */

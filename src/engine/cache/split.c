@@ -34,18 +34,20 @@ static void note_use(Table *table, const OpenMessage *open, const ColumnKey *key
         return;
     table->demand.scans += table->demand.scans < UINT32_MAX;
     for (uint32_t index = 0; index < open->column_count; index++)
-        block_set_add(table->demand.attributes, (size_t)abs(keys[index].column));
+        block_set_add(table->demand.columns, (size_t)column_member(keys[index].column));
 }
 
-static void start_load(Scan *scan, Table *table, const uint64_t *visible) {
+static void start_load(Scan *scan, Table *table, const ColumnKey *keys, const uint64_t *visible) {
     uint32_t block_count = scan->open.block_count;
 
+    for (uint32_t index = 0; index < scan->open.column_count; index++)
+        block_set_remove(table->omitted.attributes, GREATER(keys[index].column, 0));
     for (uint32_t index = 0; index < table->slot_count; index++) {
         const Segment *segment = table->slots[index].segment;
         if (!segment)
             continue;
         uint32_t end = LESSER(segment->end_block, block_count);
-        if (segment->first_block >= end ||
+        if (scan->open.starts_over || segment->first_block >= end ||
             (visible && block_set_next(visible, segment->first_block, end) == end))
             table_remove_segment(table, &table->slots[index]);
     }
@@ -152,7 +154,7 @@ static void choose_blocks(Scan *scan, const uint64_t *visible) {
     }
 }
 
-static void count_served(Scan *scan) {
+void split_count_served(Scan *scan) {
     const Version *version = scan->versions[CACHED_SOURCE];
 
     scan->served_count = 0;
@@ -185,7 +187,7 @@ void split_blocks(Scan *scan, const ColumnKey *keys, const uint64_t *visible) {
     if (table)
         note_use(table, &scan->open, keys);
     if (table && scan_is_load(scan))
-        start_load(scan, table, visible);
+        start_load(scan, table, keys, visible);
     hold_columns(scan, table, keys);
     if (!scan->table)
         return;
@@ -194,7 +196,7 @@ void split_blocks(Scan *scan, const ColumnKey *keys, const uint64_t *visible) {
         scan->served_rows = scan->versions[CACHED_SOURCE]->total_rows;
     } else {
         choose_blocks(scan, visible);
-        count_served(scan);
+        split_count_served(scan);
     }
     release_loaded_version(scan);
 }
@@ -226,6 +228,6 @@ void split_renew(Scan *scan, const BlockLsn *checks, uint32_t count) {
         publish_stamp(scan, segment);
     }
     scan->stale_count = 0;
-    count_served(scan);
+    split_count_served(scan);
     release_loaded_version(scan);
 }

@@ -37,8 +37,7 @@ static void note_change(Table *table) {
 }
 
 void table_drop(Table *table) {
-    for (uint32_t index = 0; index < table->slot_count; index++)
-        table_remove_segment(table, &table->slots[index]);
+    table_remove_segments(table);
     note_change(table);
     table->is_dropped = true;
     LIST_REMOVE(table, link);
@@ -98,6 +97,11 @@ void table_remove_segment(Table *table, Slot *slot) {
     segment_release(segment);
 }
 
+void table_remove_segments(Table *table) {
+    for (uint32_t index = 0; index < table->slot_count; index++)
+        table_remove_segment(table, &table->slots[index]);
+}
+
 void table_install_segment(Table *table, Segment *segment, uint64_t stamp, WalPosition position) {
     Slot *slot = table_slot(table, segment->first_block);
 
@@ -140,7 +144,7 @@ TableColumn *column_hold(Table *table, const ColumnKey *key) {
         column = ALLOCATE_ZEROED(TableColumn, 1);
         column->key = *key;
         column->table = table;
-        column->dictionary = key->has_dictionary ? dictionary_create() : NULL;
+        column->dictionary = key->encoding == ENCODING_DICTIONARY ? dictionary_create() : NULL;
         pthread_mutex_init(&column->upload_lock, NULL);
         if (table) {
             table->references++;

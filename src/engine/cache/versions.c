@@ -74,36 +74,6 @@ void version_release(Version *version) {
     free(version);
 }
 
-static void rescale(ColumnFacts *facts, uint8_t scale) {
-    if (!shift_decimal(&facts->min, scale - facts->scale) ||
-        !shift_decimal(&facts->max, scale - facts->scale))
-        facts->is_unfit = true;
-    facts->scale = scale;
-}
-
-void merge_facts(ChunkHeader *merged, ChunkHeader other) {
-    ColumnFacts *all = &merged->facts, *more = &other.facts;
-    uint8_t scale = GREATER(all->scale, more->scale);
-
-    rescale(all, scale);
-    rescale(more, scale);
-    all->has_nulls |= more->has_nulls;
-    all->is_unfit |= more->is_unfit;
-    all->alphabet = GREATER(all->alphabet, more->alphabet);
-    if (other.has_values) {
-        all->min = merged->has_values ? LESSER(all->min, more->min) : more->min;
-        all->max = merged->has_values ? GREATER(all->max, more->max) : more->max;
-        merged->has_values = true;
-    }
-    if (more->lowest_bit < more->highest_bit) {
-        bool is_first = all->lowest_bit == all->highest_bit;
-        if (is_first || more->lowest_bit < all->lowest_bit)
-            all->lowest_bit = more->lowest_bit;
-        if (is_first || more->highest_bit > all->highest_bit)
-            all->highest_bit = more->highest_bit;
-    }
-}
-
 Chunk chunk_at(const StoredChunk *stored, uint32_t rows, const char *data) {
     const ChunkHeader *header = &stored->header;
 
@@ -118,8 +88,12 @@ Chunk chunk_at(const StoredChunk *stored, uint32_t rows, const char *data) {
                    .stride = header->stride};
 }
 
+Chunk host_chunk(const Segment *segment, const StoredChunk *stored) {
+    return chunk_at(stored, segment->rows, (char *)segment->buffer->data + stored->offset);
+}
+
 /* Neighbouring segments mostly have the column in the same place, which `hint` remembers. */
-static StoredChunk *find_chunk(Segment *segment, const TableColumn *column, uint32_t *hint) {
+StoredChunk *segment_chunk(Segment *segment, const TableColumn *column, uint32_t *hint) {
     for (uint32_t step = 0; step < segment->chunk_count; step++) {
         uint32_t index = (*hint + step) % segment->chunk_count;
         if (segment->chunks[index].column == column) {
@@ -145,12 +119,11 @@ View *version_view(Version *version, TableColumn *column) {
     view->is_complete = true;
     for (uint32_t index = 0; index < version->segment_count; index++) {
         Segment *segment = version->segments[index];
-        StoredChunk *chunk = view->stored[index] = find_chunk(segment, column, &hint);
+        StoredChunk *chunk = view->stored[index] = segment_chunk(segment, column, &hint);
 
         view->is_complete &= chunk != NULL;
         if (chunk) {
-            view->host[index] =
-                chunk_at(chunk, segment->rows, (char *)segment->buffer->data + chunk->offset);
+            view->host[index] = host_chunk(segment, chunk);
             merge_facts(&view->merged, chunk->header);
         }
     }
