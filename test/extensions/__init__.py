@@ -1,0 +1,1 @@
+"""gpuagg beside extensions that plan or store tables themselves."""
