@@ -90,6 +90,7 @@ void require_done(Translator *translator, Status status);
 
 /* Fills in at most MAX_SCAN_COLUMNS. Returns NULL, or why the columns cannot be scanned. */
 const char *find_columns(List *exprs, Relation relation, ScanColumn *columns, int *count);
+bool is_octet_length(Oid function);
 
 /* scalars/expression.c */
 
@@ -126,6 +127,7 @@ void trap_errors(Translator *translator, Expr *expr, void (*work)(void *), void 
 
 Value plain_value(Oid type, Term *term);
 Value null_value(Oid type);
+/* Where the scan has only its sizes, the term is the size and there is no dictionary. */
 Value column_value(Translator *translator, AttrNumber attribute);
 Term *row_location(void);
 int column_index(const Translator *translator, ScanColumn column);

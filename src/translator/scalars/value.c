@@ -27,11 +27,19 @@ Value null_value(Oid type) {
     return value;
 }
 
-int column_index(const Translator *translator, ScanColumn column) {
+static int find_column(const Translator *translator, ScanColumn column) {
     for (int index = 0; index < translator->column_count; index++)
         if (translator->columns[index] == column)
             return index;
-    elog(ERROR, "column %d is not in the scan", column);
+    return -1;
+}
+
+int column_index(const Translator *translator, ScanColumn column) {
+    int index = find_column(translator, column);
+
+    if (index < 0)
+        elog(ERROR, "column %d is not in the scan", column);
+    return index;
 }
 
 Term *row_location(void) {
@@ -53,7 +61,7 @@ static Value read_column(Translator *translator, AttrNumber attribute, int index
     if (facts->is_unfit)
         decline(translator, "column \"%s\" has a NaN, an infinity or over 18 digits",
                 NameStr(definition->attname));
-    switch (type_encoding(value.type)) {
+    switch (translator->columns[index] < 0 ? ENCODING_INTEGER : type_encoding(value.type)) {
     case ENCODING_FLOAT32:
         value.term = unary(OP_WIDEN_REAL, value.term);
         /* FALLTHROUGH */
@@ -86,8 +94,10 @@ bool scale_varies(Form_pg_attribute attribute) {
 }
 
 Value column_value(Translator *translator, AttrNumber attribute) {
-    int index = column_index(translator, attribute);
+    int index = find_column(translator, attribute);
 
+    if (index < 0)
+        index = column_index(translator, (ScanColumn)-attribute);
     if (!translator->column_values[index].term)
         translator->column_values[index] = read_column(translator, attribute, index);
     return translator->column_values[index];

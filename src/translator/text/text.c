@@ -121,15 +121,16 @@ TextFunction *make_text_function(TextFunctionKind kind) {
 
 static Value translate_length(Translator *translator, Var *var, bool counts_characters) {
     Value column = translate_expr(translator, (Expr *)var);
-    Value length = plain_value(
-        INT4OID,
-        map_dictionary(translator, &column,
-                       make_text_function(counts_characters && GetDatabaseEncoding() == PG_UTF8 &&
-                                                  translator->facts[column.dictionary].alphabet !=
-                                                      ALPHABET_ASCII
-                                              ? TEXT_CHARACTERS
-                                              : TEXT_BYTES),
-                       PG_INT32_MAX / 2));
+    bool has_long_characters = GetDatabaseEncoding() == PG_UTF8 &&
+                               translator->facts[column.dictionary].alphabet != ALPHABET_ASCII;
+    TextFunctionKind kind = counts_characters && has_long_characters ? TEXT_CHARACTERS : TEXT_BYTES;
+    /* Without a dictionary, the scan has the sizes themselves. */
+    Value length =
+        plain_value(INT4OID, column.dictionary == 0
+                                 ? column.term
+                                 : map_dictionary(translator, &column, make_text_function(kind),
+                                                  PG_INT32_MAX / 2));
+
     length.null = column.null;
     return length;
 }
@@ -172,6 +173,10 @@ static bool translate_in_kernels(Translator *translator, Expr *call, Value *resu
 
     if (!text.column || translator->stage.input_words > 0 || (other && !is_column_free(other)))
         return false;
+    if (is_plain && is_octet_length(function)) {
+        *result = translate_length(translator, text.column, false);
+        return true;
+    }
     switch (function) {
     case F_TEXTEQ: case F_TEXTNE: case F_BPCHAREQ: case F_BPCHARNE:
     case F_UUID_EQ: case F_UUID_NE: case F_ENUM_EQ: case F_ENUM_NE:
@@ -190,9 +195,9 @@ static bool translate_in_kernels(Translator *translator, Expr *call, Value *resu
     case F_STARTS_WITH:
         kind = PATTERN_PREFIX;
         break;
-    case F_LENGTH_TEXT: case F_CHAR_LENGTH_TEXT: case F_OCTET_LENGTH_TEXT:
+    case F_LENGTH_TEXT: case F_CHAR_LENGTH_TEXT:
         if (is_plain && knows_characters())
-            *result = translate_length(translator, text.column, function != F_OCTET_LENGTH_TEXT);
+            *result = translate_length(translator, text.column, true);
         return is_plain && knows_characters();
     default:
         return is_plain && !is_list &&
