@@ -39,7 +39,7 @@ static void define_cache_settings(void) {
         "gpuagg.auto_cache", "Caches the columns of large tables that queries keep scanning.", NULL,
         &settings.auto_cache, settings.auto_cache, PGC_SUSET, 0, NULL, NULL, NULL);
     DefineCustomBoolVariable("gpuagg.background_vacuum",
-                             "Vacuums cached tables, so that their new rows can be cached.", NULL,
+                             "Vacuums chosen tables, so that their new rows can be cached.", NULL,
                              &settings.background_vacuum, settings.background_vacuum, PGC_SIGHUP, 0,
                              NULL, NULL, NULL);
     DefineCustomIntVariable(
@@ -63,15 +63,15 @@ void settings_define(void) {
                              &settings.engine, ENGINE_AUTO, engine_names, PGC_USERSET, 0, NULL,
                              NULL, NULL);
     DefineCustomIntVariable("gpuagg.host_memory", "Limits the engine's use of main memory.",
-                            "-1 means a quarter of the machine's memory.", &settings.host_memory_kb,
-                            AUTOMATIC_BUDGET, AUTOMATIC_BUDGET, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB,
-                            NULL, NULL, NULL);
+                            "-1 means a quarter of the machine's memory, or of the cgroup's limit.",
+                            &settings.host_memory_kb, AUTOMATIC_BUDGET, AUTOMATIC_BUDGET, INT_MAX,
+                            PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
     DefineCustomIntVariable("gpuagg.device_memory", "Limits the engine's use of GPU memory.",
                             "-1 means 80% of what is free on it.", &settings.device_memory_kb,
                             AUTOMATIC_BUDGET, AUTOMATIC_BUDGET, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB,
                             NULL, NULL, NULL);
     DefineCustomIntVariable("gpuagg.threads", "Sets the threads of the CPU engine for one call.",
-                            "0 means one for each core, which is also the most it uses.",
+                            "0 means one for each core that it may use, which is also the most.",
                             &settings.threads, 0, 0, 1024, PGC_SUSET, 0, NULL, NULL, NULL);
     define_cache_settings();
     MarkGUCPrefixReserved("gpuagg");

@@ -53,6 +53,7 @@ const char *cuda_open(CudaDevice *device) {
     snprintf(device->name, sizeof device->name, "%.127s", properties.name);
     multiprocessor_count = properties.multiProcessorCount;
     device->primitives = &cuda_primitives;
+    device->is_integrated = properties.integrated != 0;
     return nullptr;
 }
 

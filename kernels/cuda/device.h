@@ -7,6 +7,7 @@ typedef struct CudaDevice {
     char name[128];
     bool is_taken; /* by other processes, so a later try may open it */
     const Primitives *primitives;
+    bool is_integrated; /* its memory is the host's */
 } CudaDevice;
 
 #define CUDA_TAKEN "other processes have taken the GPU or its memory"

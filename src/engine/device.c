@@ -66,13 +66,21 @@ static const char *test_device(void) {
     return failure;
 }
 
-/* It grows when other processes give memory back. */
+/*
+ * It grows when other processes give memory back. An integrated GPU's memory is main memory, so it
+ * gets up to half of the host's share, and the host keeps the rest.
+ */
 static void update_budget(void) {
     static size_t budget;
-    size_t share = cuda_available_memory() / 5 * 4;
+    size_t share = cuda_available_memory() / 5 * 4, host_share = store_share_of_memory();
 
-    if (share > budget + budget / 8)
-        store_set_automatic_budget(PLACE_DEVICE, budget = share);
+    if (device.is_integrated)
+        share = LESSER(share, host_share / 2);
+    if (share <= budget + budget / 8)
+        return;
+    if (device.is_integrated)
+        store_set_automatic_budget(PLACE_HOST, host_share - share);
+    store_set_automatic_budget(PLACE_DEVICE, budget = share);
 }
 
 static void *open_device(void *unused) {

@@ -7,10 +7,11 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/queue.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "src/engine/resources.h"
 
 /* Long enough to bridge the gap between two loops of a query. */
 #define SPINS_BEFORE_SLEEP 2000
@@ -98,10 +99,9 @@ static void *help(void *unused) {
 
 /* A helper that cannot start only makes loops slower. */
 static void start_helpers(void) {
-    cpu_set_t allowed;
     pthread_t thread;
 
-    cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+    cores = process_resources().cores;
     for (int helper = 1; helper < cores; helper++)
         pthread_create(&thread, NULL, help, NULL);
 }

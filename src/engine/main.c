@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "src/engine/cache/eviction.h"
-#include "src/engine/helpers.h"
+#include "src/engine/resources.h"
 #include "src/engine/session.h"
 
 #define TIDY_INTERVAL_US 200000
@@ -50,9 +50,8 @@ int main(int argc, char **argv) {
         err(EXIT_FAILURE, "could not map the board");
     if (board->build_id != build_id)
         return EXIT_OTHER_BUILD;
-    store_set_automatic_budget(PLACE_HOST,
-                               (size_t)(sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE)));
-    board->cores = helpers_core_count();
+    store_set_automatic_budget(PLACE_HOST, store_share_of_memory());
+    board->cores = process_resources().cores;
     store_set_reclaimer(&cache_reclaimer);
 
     sessions_start();

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "src/clock.h"
+#include "src/engine/resources.h"
 #include "src/engine/spill.h"
 
 /* Freed memory is kept this many calls of store_tidy, because fresh pages are slow. */
@@ -265,6 +266,10 @@ size_t store_limit_to_keep(Place place) {
 
 size_t store_room_to_keep(Place place, bool may_evict) {
     return room_within(place, EIGHTHS_TO_KEEP, may_evict);
+}
+
+size_t store_share_of_memory(void) {
+    return process_resources().memory / 4;
 }
 
 void store_set_automatic_budget(Place place, size_t bytes) {

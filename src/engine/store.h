@@ -77,6 +77,8 @@ void store_set_reclaimer(const Reclaimer *reclaimer);
 size_t store_limit_to_keep(Place place);
 size_t store_room_to_keep(Place place, bool may_evict);
 
+/* The main memory that the automatic budgets may take between them. */
+size_t store_share_of_memory(void);
 void store_set_automatic_budget(Place place, size_t bytes);
 void store_report(EngineReport *report);
 

@@ -248,6 +248,16 @@ def test_failed_self_test(faulty: Drill) -> None:
         faulty.assert_runs_on("cpu")
 
 
+def test_integrated_gpu_shares_the_host_budget(faulty: Drill) -> None:
+    share = engine(faulty.conn).host_memory_budget
+    with faulty.fault("integrated"):
+        faulty.end_engine()
+        faulty.assert_runs_on("gpu")
+        report = engine(faulty.conn)
+    assert 0 < report.device_memory_budget <= report.host_memory_budget
+    assert report.host_memory_budget + report.device_memory_budget == share
+
+
 @contextmanager
 def _filled_device() -> Iterator[None]:
     command = [sys.executable, Path(__file__).parent / "faulty_engine" / "fill_device.py"]

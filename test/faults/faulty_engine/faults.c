@@ -119,6 +119,7 @@ WRAP(const char *, cuda_open, (CudaDevice * device)) {
     if (reason)
         return reason;
     computes_wrongly = fault_is_on("wrong_results");
+    device->is_integrated = fault_is_on("integrated");
     real = device->primitives;
     faulty = *real;
     faulty.run_program = run_program;
