@@ -143,10 +143,8 @@ static void report_load(const Load *load, Status status, bool had_worker) {
         ereport(NOTICE,
                 errmsg("%d%% of \"%s\" is cached: the other blocks are not all-visible",
                        (int)(UINT64CONST(100) * load->visible_count / load->block_count), name),
-                RecoveryInProgress() ? errdetail("Only the primary can vacuum them.")
-                : vacuum_runs_user_code(load->relation)
-                    ? errdetail("gpuagg does not vacuum a table whose BRIN index has an expression "
-                                "or a predicate.")
+                RecoveryInProgress()             ? errdetail("Only the primary can vacuum them.")
+                : vacuum_refusal(load->relation) ? errdetail("%s", vacuum_refusal(load->relation))
                 : had_worker
                     ? errdetail("They changed after an open transaction began, or VACUUM could not "
                                 "lock them.")

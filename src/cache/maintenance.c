@@ -38,6 +38,7 @@
 typedef struct Visit {
     Task task;
     Oid relation;
+    bool is_ordered;    /* gpu_cache_table named it */
     TableReport report; /* zero if the engine lacks the table */
     bool wants_vacuum;
     int vacuum_count;
@@ -130,8 +131,9 @@ static void load_open_table(Visit *visit, Relation relation, bool is_chosen) {
     if (visit->report.is_mostly_garbage)
         forget(visit->relation);
     visit->report.is_mostly_garbage = false;
-    visit->wants_vacuum = load_table(&load) == STATUS_DONE &&
-                          (is_chosen || allows_autovacuum(relation)) &&
+    /* The worker writes to no table that nobody chose. */
+    visit->wants_vacuum = load_table(&load) == STATUS_DONE && is_chosen &&
+                          (visit->is_ordered || allows_autovacuum(relation)) &&
                           deserves_vacuum(visit, relation, &load);
 }
 
@@ -156,7 +158,8 @@ static void update_table(Visit *visit) {
         remove_choice_unless_locked(visit->relation);
     if (!relation || table_cache_obstacle(relation) || !(is_chosen || is_demanded))
         forget(visit->relation);
-    else if (is_chosen || report->demand.scans >= SCANS_BEFORE_AUTO_CACHE)
+    else if ((is_chosen || report->demand.scans >= SCANS_BEFORE_AUTO_CACHE) &&
+             (visit->is_ordered || !table_is_postponed(visit->relation)))
         load_open_table(visit, relation, is_chosen);
     if (relation)
         relation_close(relation, NoLock);
@@ -196,6 +199,11 @@ static void visit_table(Visit *visit) {
         unlock_table_cache(visit->relation);
 }
 
+static bool is_damage(const ErrorData *error) {
+    return error->sqlerrcode == ERRCODE_DATA_CORRUPTED ||
+           error->sqlerrcode == ERRCODE_INDEX_CORRUPTED || error->sqlerrcode == ERRCODE_IO_ERROR;
+}
+
 static void try_to_visit(Visit visit) {
     MemoryContext context = CurrentMemoryContext;
 
@@ -211,6 +219,8 @@ static void try_to_visit(Visit visit) {
         LockReleaseAll(USER_LOCKMETHOD, true);
         ereport(LOG, errmsg("gpuagg left the cache of table %u for later: %s", visit.relation,
                             error->message));
+        if (is_damage(error))
+            postpone_table(visit.relation);
         RESUME_INTERRUPTS();
     }
     PG_END_TRY();
@@ -249,7 +259,7 @@ void maintenance_run(const WorkOrder *order) {
     MemoryContextSwitchTo(TopMemoryContext);
     foreach (cell, tables) {
         const CachedTable *table = find_cached_table(cached, lfirst_oid(cell));
-        try_to_visit((Visit){order->task, lfirst_oid(cell),
+        try_to_visit((Visit){order->task, lfirst_oid(cell), order->table_count > 0,
                              table ? *table->report : (TableReport){.column_count = 0}});
     }
 }

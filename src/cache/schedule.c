@@ -14,6 +14,8 @@
 
 /* One long load does not hold up the other databases, and many do not take all the slots. */
 #define MAX_RUNNING_WORKERS 2
+/* Ten minutes by default. Each new try logs the damage again. */
+#define POSTPONE_INTERVALS 120
 /* In the data directory. It is only a hint, so it is neither synced nor checked. */
 #define SAVED_PATH "gpuagg.databases"
 
@@ -41,6 +43,33 @@ bool schedule_this_database(void) {
 void unschedule_this_database(void) {
     for (_Atomic uint64_t *place; (place = board_find_database(connection.board, MyDatabaseId));)
         *place = 0;
+}
+
+static uint64_t table_entry(Oid relation) {
+    return (uint64_t)MyDatabaseId << 32 | relation;
+}
+
+/* It replaces the entry that ends first. If two workers race for it, one table is tried sooner. */
+void postpone_table(Oid relation) {
+    if (!connection.board)
+        return;
+    Postponement *all = connection.board->postponed, *first = all;
+
+    for (Postponement *entry = all; entry < all + MAX_POSTPONED_TABLES; entry++)
+        if (entry->until < first->until)
+            first = entry;
+    first->table = table_entry(relation);
+    first->until = clock_ms() + (int64)POSTPONE_INTERVALS * settings.background_interval_ms;
+}
+
+bool table_is_postponed(Oid relation) {
+    for (int index = 0; connection.board && index < MAX_POSTPONED_TABLES; index++) {
+        const Postponement *entry = &connection.board->postponed[index];
+
+        if (entry->table == table_entry(relation) && clock_ms() < entry->until)
+            return true;
+    }
+    return false;
 }
 
 bool schedule_is_saved(void) {

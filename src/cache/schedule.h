@@ -11,6 +11,10 @@
 bool schedule_this_database(void);
 void unschedule_this_database(void);
 
+/* Keeps the workers from loading or vacuuming a damaged table of this database for a while. */
+void postpone_table(Oid relation);
+bool table_is_postponed(Oid relation);
+
 /* The list is also kept in a file, so that the cache refills after a restart of the server. */
 bool schedule_is_saved(void);
 void schedule_restore(Board *board);

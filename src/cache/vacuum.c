@@ -2,7 +2,9 @@
 
 #include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/multixact.h"
 #include "access/relation.h"
+#include "access/transam.h"
 #include "access/visibilitymap.h"
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
@@ -11,6 +13,7 @@
 #include "commands/vacuum.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "postmaster/autovacuum.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "tcop/pquery.h"
@@ -24,6 +27,8 @@
 
 /* A loader allocates up to 64 at a time, or 512 before version 16. */
 #define MAX_BLOCKS_AHEAD 4096
+/* Of the age that forces a vacuum. From 0.95 each is aggressive, and a table ages as we look. */
+#define MAX_SHARE_OF_FREEZE_AGE 0.9
 
 /* Rows of an asynchronous commit cannot become all-visible until that is on disk. */
 static void flush_wal(void) {
@@ -79,8 +84,6 @@ static void stamp_map(Relation relation, BlockNumber end, Buffer *map) {
 
 /* What keeps blocks out of the cache, and VACUUM leaves alone. */
 static void prepare_pages(Relation relation) {
-    if (table_cache_obstacle(relation))
-        return;
     BlockNumber end = RelationGetNumberOfBlocks(relation);
     Buffer map = InvalidBuffer;
 
@@ -94,7 +97,8 @@ static DefElem *option(char *name, int value) {
     return makeDefElem(name, (Node *)makeInteger(value), -1);
 }
 
-bool vacuum_runs_user_code(Relation relation) {
+/* Such code need never return, and then the worker would be lost to all other tables. */
+static bool runs_user_code(Relation relation) {
     List *indexes = RelationGetIndexList(relation);
     bool runs = false;
     ListCell *cell;
@@ -110,7 +114,30 @@ bool vacuum_runs_user_code(Relation relation) {
     return runs;
 }
 
-static void run_vacuum(Oid relation) {
+/* An aggressive vacuum reads the whole table, and waits for each pin with no timeout. */
+static bool would_be_aggressive(Relation relation) {
+    int32 age = (int32)(ReadNextTransactionId() - relation->rd_rel->relfrozenxid);
+    int32 multixact_age = (int32)(ReadNextMultiXactId() - relation->rd_rel->relminmxid);
+
+    return age >= autovacuum_freeze_max_age * MAX_SHARE_OF_FREEZE_AGE ||
+           multixact_age >= MultiXactMemberFreezeThreshold() * MAX_SHARE_OF_FREEZE_AGE;
+}
+
+const char *vacuum_refusal(Relation relation) {
+    if (runs_user_code(relation))
+        return "gpuagg does not vacuum a table whose BRIN index has an expression or a predicate.";
+    if (would_be_aggressive(relation))
+        return "gpuagg does not vacuum a table that is due to be frozen.";
+    return NULL;
+}
+
+static bool allows_index_cleanup(Relation relation) {
+    const StdRdOptions *options = (StdRdOptions *)relation->rd_options;
+    return !options || options->vacuum_index_cleanup != STDRD_OPTION_VACUUM_INDEX_CLEANUP_OFF;
+}
+
+/* It truncates as autovacuum would, which finds no dead rows afterwards and so does not come. */
+static void run_vacuum(Oid relation, bool cleans_indexes) {
     /* What VACUUM is given must outlast its commits. */
     if (!PortalContext)
         PortalContext =
@@ -120,11 +147,9 @@ static void run_vacuum(Oid relation) {
     VacuumStmt *statement = makeNode(VacuumStmt);
     statement->is_vacuumcmd = true;
     statement->rels = list_make1(makeVacuumRelation(NULL, relation, NIL));
-    /* Without index cleanup, a few dead rows keep their pages unset. Truncation would block
-     * queries. */
-    statement->options = list_make4(makeDefElem("index_cleanup", (Node *)makeString("on"), -1),
-                                    option("truncate", false), option("process_toast", false),
-                                    option("parallel", 0));
+    /* Under "auto", a few dead rows would keep their pages unset. */
+    statement->options = list_make3(option("index_cleanup", cleans_indexes),
+                                    option("process_toast", false), option("parallel", 0));
     flush_wal();
     ExecVacuum(make_parsestate(NULL), statement, true);
 }
@@ -139,7 +164,8 @@ void vacuum_for_cache(Oid relation, bool waits) {
     if (!table)
         return;
     LockRelId id = table->rd_lockInfo.lockRelId;
-    bool is_safe = !vacuum_runs_user_code(table);
+    bool is_safe = !table_cache_obstacle(table) && !vacuum_refusal(table);
+    bool cleans_indexes = is_safe && allows_index_cleanup(table);
     if (is_safe)
         prepare_pages(table);
     relation_close(table, NoLock);
@@ -147,6 +173,6 @@ void vacuum_for_cache(Oid relation, bool waits) {
         return;
     /* Past VACUUM's first commit, so that no index can be added meanwhile. */
     LockRelationIdForSession(&id, ShareUpdateExclusiveLock);
-    run_vacuum(relation);
+    run_vacuum(relation, cleans_indexes);
     UnlockRelationIdForSession(&id, ShareUpdateExclusiveLock);
 }

@@ -3,11 +3,11 @@
 
 #include "utils/relcache.h"
 
-/* Such code need never return, and then the worker would be lost to all other tables. */
-bool vacuum_runs_user_code(Relation relation);
+/* NULL, or a sentence that says why the table is left to autovacuum. */
+const char *vacuum_refusal(Relation relation);
 
 /*
  * For a background worker, in a transaction of its own: like VACUUM, it commits that and starts
- * another. It runs no code of a user. Unless it `waits`, it leaves a locked table alone.
+ * another. The table must be a chosen one. Unless it `waits`, it leaves a locked table alone.
  */
 void vacuum_for_cache(Oid relation, bool waits);

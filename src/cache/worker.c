@@ -49,25 +49,46 @@ static void yield_like_autovacuum(void) {
     LWLockRelease(ProcArrayLock);
 }
 
-static void override_settings(Task task) {
-    const char *const overrides[][2] = {
+/*
+ * Nobody watches it, so no setting of the server, the database or a role may make it harmful. These
+ * outrank them all, and its parallel workers inherit them.
+ */
+static void pin_settings(Task task) {
+    const char *const pinned[][2] = {
         {"search_path", ""},
+        {"zero_damaged_pages", "off"},
+        {"ignore_checksum_failure", "off"},
+        /* An error in one table must not keep it from the others. */
+        {"exit_on_error", "off"},
         {"default_transaction_isolation", "read committed"},
         {"default_transaction_read_only", "off"},
         {"synchronous_commit", "local"},
+        {"stats_fetch_consistency", "none"},
+        {"statement_timeout", "0"},
         {"transaction_timeout", "0"},
+        {"idle_in_transaction_session_timeout", "0"},
         /* Long enough to have autovacuum cancelled, but not to wait for the user who chose it. */
         {"lock_timeout", "3s"},
         {"vacuum_cost_delay", task == TASK_MAINTAIN ? "2ms" : "0"},
         {"vacuum_cost_limit", "1000"},
-        /* An aggressive vacuum reads the whole table, and waits for each pin with no timeout. */
+        /* Freezing old pages is autovacuum's job. See also vacuum_refusal. */
         {"vacuum_freeze_table_age", "2000000000"},
         {"vacuum_multixact_freeze_table_age", "2000000000"},
+        {"vacuum_max_eager_freeze_failure_rate", "0"},
     };
 
-    for (size_t index = 0; index < lengthof(overrides); index++)
-        if (GetConfigOption(overrides[index][0], true, false))
-            SetConfigOption(overrides[index][0], overrides[index][1], PGC_SUSET, PGC_S_OVERRIDE);
+    for (size_t index = 0; index < lengthof(pinned); index++)
+        if (GetConfigOption(pinned[index][0], true, false))
+            SetConfigOption(pinned[index][0], pinned[index][1], PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+/* Undoes an ALTER DATABASE or ALTER ROLE that sets either of these. They need the catalogs. */
+static void pin_user(void) {
+    StartTransactionCommand();
+    SetConfigOption("session_authorization", GetUserNameFromId(GetAuthenticatedUserId(), false),
+                    PGC_SUSET, PGC_S_OVERRIDE);
+    SetConfigOption("role", "none", PGC_SUSET, PGC_S_OVERRIDE);
+    CommitTransactionCommand();
 }
 
 void gpuagg_worker_main(Datum unused) {
@@ -76,9 +97,10 @@ void gpuagg_worker_main(Datum unused) {
     memcpy(&order, MyBgworkerEntry->bgw_extra, sizeof order);
     pqsignal(SIGTERM, die);
     BackgroundWorkerUnblockSignals();
+    pin_settings(order.task);
     BackgroundWorkerInitializeConnectionByOid(order.database, InvalidOid,
                                               BGWORKER_BYPASS_ALLOWCONN);
+    pin_user();
     yield_like_autovacuum();
-    override_settings(order.task);
     maintenance_run(&order);
 }

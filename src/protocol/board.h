@@ -62,6 +62,12 @@ typedef enum Tally {
 #define STATS_ROWS (OPERATION_COUNT * SITE_COUNT * FALLBACK_COUNT)
 
 #define MAX_CACHING_DATABASES 256
+#define MAX_POSTPONED_TABLES 64
+
+typedef struct Postponement {
+    _Atomic uint64_t table; /* with its database in the upper half */
+    _Atomic int64_t until;  /* by clock_ms */
+} Postponement;
 
 typedef struct Board {
     _Atomic uint64_t build_id;            /* the supervisor's; first in every build */
@@ -81,6 +87,7 @@ typedef struct Board {
     _Atomic uint64_t cache_changes;     /* rises when a segment comes or goes */
     /* Those with cached tables, each with its tablespace in the upper half; or 0. */
     _Atomic uint64_t databases[MAX_CACHING_DATABASES];
+    Postponement postponed[MAX_POSTPONED_TABLES]; /* damaged tables, which workers skip */
 } Board;
 
 static inline _Atomic uint64_t *board_find_database(Board *shared, uint32_t database) {
