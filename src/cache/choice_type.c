@@ -2,6 +2,7 @@
 
 #include "catalog/namespace.h"
 #include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
@@ -48,4 +49,13 @@ SQL_FUNCTION(gpuagg_choice_recv) {
 
 SQL_FUNCTION(gpuagg_choice_send) {
     return DirectFunctionCall1(cstring_send, gpuagg_choice_out(fcinfo));
+}
+
+SQL_FUNCTION(gpuagg_choice_eq) {
+    return int8eq(fcinfo);
+}
+
+/* The same as in version 0.1, whose hash indexes and partitions must stay valid. */
+SQL_FUNCTION(gpuagg_choice_hash) {
+    return hashint8(fcinfo);
 }

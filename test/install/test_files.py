@@ -5,8 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import psycopg
@@ -14,6 +12,7 @@ import pytest
 
 from checkout import ROOT
 from cluster import Cluster, pg_config
+from install.files import installed_files
 from install.main_job import run_main_job
 from stored_arrays import argmin
 from support import Connection, assert_never_crashed, engine, wait_until
@@ -22,18 +21,6 @@ from tables.observe import offloaded_node
 from tables.server import ALWAYS, QUIET_SERVER
 
 OTHER_BUILD = "the engine is from another build of gpuagg: restart the server"
-
-
-@pytest.fixture
-def installation() -> Iterator[str]:
-    """The pg_config of a copy of PostgreSQL and gpuagg that the test may change."""
-    with tempfile.TemporaryDirectory(prefix="gpuagg-") as root:
-        yield subprocess.check_output([ROOT / "scripts/copy-postgres", root], text=True).strip()
-
-
-def installed_files(installation: str) -> list[Path]:
-    folders = [Path(pg_config(option, installation)) for option in ("--pkglibdir", "--sharedir")]
-    return sorted(path for folder in folders for path in folder.rglob("gpuagg*"))
 
 
 def install_another_build(installation: str) -> None:

@@ -13,7 +13,7 @@ def test_version_and_pgxn_metadata() -> None:
     assert re.fullmatch(r"\d+\.\d+\.\d+", release) and release.startswith(version)
     assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text()
 
-    meta = json.loads((ROOT / "META.json.in").read_text().replace("@VERSION@", version))
+    meta = json.loads((ROOT / "META.json.in").read_text())
     required = {"name", "version", "abstract", "maintainer", "license", "provides", "meta-spec"}
     assert meta.keys() >= required
     for key in ("file", "docfile"):
