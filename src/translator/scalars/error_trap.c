@@ -8,6 +8,7 @@
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/resowner.h"
 
 #include "src/compat.h"
 #include "src/translator/translator.h"
