@@ -13,6 +13,8 @@ from bench.functions import sizes, targets
 from bench.functions.cases import CASES
 from bench.harness import report
 from bench.harness.machine import MEMORY
+from bench.overhead import suite as overhead_suite
+from bench.overhead.shapes import SHAPES
 from bench.stress import faults, load
 from bench.tables import scaling
 from bench.tables import suite as table_suite
@@ -23,6 +25,7 @@ SUITES = {
     "targets": targets.run,
     "tables": table_suite.run,
     "scaling": scaling.run,
+    "overhead": overhead_suite.run,
     "load": load.run,
     "faults": faults.run,
 }
@@ -76,7 +79,7 @@ def parse_options() -> argparse.Namespace:
         help="most elements for plain SQL and DuckDB; above, the engines check each other",
     )
 
-    add = parser.add_argument_group("targets and faults").add_argument
+    add = parser.add_argument_group("targets, overhead and faults").add_argument
     add("--scale", type=float, default=1, help="factor on all sizes")
 
     add = parser.add_argument_group("tables").add_argument
@@ -95,6 +98,9 @@ def parse_options() -> argparse.Namespace:
 
     add = parser.add_argument_group("scaling").add_argument
     add("--max-rows", type=quantity, metavar="N", help="default: 10M; the targets go to 100M")
+
+    add = parser.add_argument_group("overhead").add_argument
+    add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES), metavar="NAME")
 
     add = parser.add_argument_group("load and faults").add_argument
     add("--load-seconds", type=float, default=300, metavar="SECONDS", help="default: 300")

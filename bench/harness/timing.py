@@ -38,11 +38,17 @@ def repeat(client: Client, sql: str, expected: Timing | None = None, min_runs: i
     return median(runs, expected)
 
 
-def in_turns(clients: Sequence[Client], sql: str, expected: Timing) -> list[Timing]:
+def in_turns(
+    clients: Sequence[Client],
+    sql: str,
+    expected: Timing,
+    seconds: float = REPEAT_SECONDS,
+    max_turns: int = MAX_TURNS,
+) -> list[Timing]:
     """Return each client's median, from runs in turn, so that drift is the same for all."""
     rounds: list[list[Timing]] = []
-    deadline = time.perf_counter() + REPEAT_SECONDS
-    while len(rounds) < MIN_TURNS or (len(rounds) < MAX_TURNS and time.perf_counter() < deadline):
+    deadline = time.perf_counter() + seconds
+    while len(rounds) < MIN_TURNS or (len(rounds) < max_turns and time.perf_counter() < deadline):
         rounds.append([client.run(sql) for client in clients])
     return [median(runs, expected) for runs in zip(*rounds, strict=True)]
 

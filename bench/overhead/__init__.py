@@ -1,0 +1,1 @@
+"""What gpuagg costs the statements that it cannot speed up."""
