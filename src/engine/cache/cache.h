@@ -50,6 +50,8 @@ typedef struct StoredChunk {
     ChunkHeader header;
     size_t offset, size; /* of its codes and NULL bits, in the segment's buffer */
     Buffer *device;
+    /* Where a scan last found its least and greatest values: the next one looks there first. */
+    _Atomic uint32_t extreme_blocks[2];
 } StoredChunk;
 
 typedef struct Segment {

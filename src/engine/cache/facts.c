@@ -9,8 +9,8 @@
 #include "kernels/table/program.h"
 #include "src/engine/cache/cache.h"
 
-/* After so many rows, it looks whether the rest can still change anything. */
-#define PIECE_ROWS 4096
+/* After so many blocks, it looks whether the rest can still change anything. */
+#define PIECE_BLOCKS 16
 #define REMEMBERED_CODES 1024
 
 typedef struct RowRange {
@@ -19,7 +19,10 @@ typedef struct RowRange {
 
 /* One chunk of a partial segment, being measured. */
 typedef struct Measurement {
-    const StoredChunk *stored;
+    const Scan *scan;
+    const Segment *segment;
+    StoredChunk *stored;
+    ChunkHeader *merged;
     Chunk chunk;
     Chunk scales; /* of a numeric */
     const DictionaryPage *pages;
@@ -51,24 +54,32 @@ void merge_facts(ChunkHeader *merged, ChunkHeader other) {
     add_float_bits(all, more->lowest_bit, more->highest_bit);
 }
 
+static bool may_add_bits(const ColumnFacts *stored, const ColumnFacts *merged) {
+    ColumnFacts wider = *merged;
+
+    add_float_bits(&wider, stored->lowest_bit, stored->highest_bit);
+    return wider.lowest_bit != merged->lowest_bit || wider.highest_bit != merged->highest_bit;
+}
+
 /* Whether no rows of the chunk could change the merged facts. An unfit column needs no others. */
 static bool is_covered(const StoredChunk *chunk, const ChunkHeader *merged) {
     ChunkHeader wider = *merged;
-    const ColumnFacts *old = &merged->facts, *new = &wider.facts;
+    const ColumnFacts *before = &merged->facts, *after = &wider.facts;
 
     merge_facts(&wider, chunk->header);
-    return old->is_unfit ||
-           (!new->is_unfit &&wider.has_values == merged->has_values &&new->min ==
-            old->min &&new->max == old->max &&new->has_nulls == old->has_nulls &&new->scale ==
-            old->scale &&new->alphabet == old->alphabet &&new->lowest_bit ==
-            old->lowest_bit &&new->highest_bit == old->highest_bit);
+    return before->is_unfit ||
+           (!after->is_unfit && wider.has_values == merged->has_values &&
+            after->min == before->min && after->max == before->max &&
+            after->has_nulls == before->has_nulls && after->scale == before->scale &&
+            after->alphabet == before->alphabet && !may_add_bits(&chunk->header.facts, before));
 }
 
-/* The rows of the next run of served blocks from `*block` on, which it moves past them. */
+/* The rows of the next few adjacent served blocks from `*block` on, which it moves past them. */
 static RowRange next_served_rows(const Scan *scan, const Segment *segment, uint32_t *block) {
     uint32_t first = block_set_next(scan->served, *block, segment->end_block);
 
-    *block = block_set_next_absent(scan->served, first, segment->end_block);
+    *block = block_set_next_absent(scan->served, first,
+                                   LESSER((size_t)first + PIECE_BLOCKS, segment->end_block));
     return (RowRange){segment->first_rows[first - segment->first_block],
                       segment->first_rows[*block - segment->first_block]};
 }
@@ -123,7 +134,7 @@ static void measure_entry(Measurement *measurement, uint32_t code, ColumnFacts *
 static ChunkHeader measure_rows(Measurement *measurement, RowRange rows) {
     const Chunk *chunk = &measurement->chunk;
     const ColumnKey *key = &measurement->stored->column->key;
-    bool is_float = key->encoding == ENCODING_FLOAT32 || key->encoding == ENCODING_FLOAT64;
+    bool needs_bits = may_add_bits(&measurement->stored->header.facts, &measurement->merged->facts);
 
     if (key->column == LOCATION_COLUMN)
         return (ChunkHeader){{location_block(chunk, chunk_code(chunk, rows.first)),
@@ -133,10 +144,10 @@ static ChunkHeader measure_rows(Measurement *measurement, RowRange rows) {
     ChunkHeader found = measure_range(chunk, rows);
     if (chunk->scale > 0)
         measure_scale(measurement, rows, &found.facts);
-    for (uint32_t row = rows.first; (is_float || measurement->pages) && row < rows.end; row++) {
+    for (uint32_t row = rows.first; (needs_bits || measurement->pages) && row < rows.end; row++) {
         if (is_null(chunk, row))
             continue;
-        if (is_float)
+        if (needs_bits)
             add_float(&found.facts, key->encoding, value_at(chunk, row));
         else
             measure_entry(measurement, (uint32_t)value_at(chunk, row), &found.facts);
@@ -152,15 +163,37 @@ static Chunk display_scales(const Segment *segment, const StoredChunk *numbers) 
     return (Chunk){.min = numbers->header.facts.scale};
 }
 
+/* Adds the piece at `*block`, and moves past it. Returns whether the others no longer matter. */
+static bool add_piece(Measurement *measurement, uint32_t *block) {
+    StoredChunk *stored = measurement->stored;
+    uint32_t first = *block;
+    RowRange rows = next_served_rows(measurement->scan, measurement->segment, block);
+
+    if (rows.first == rows.end)
+        return false;
+    ChunkHeader piece = measure_rows(measurement, rows);
+    merge_facts(measurement->merged, piece);
+    rescale(&piece.facts, stored->header.facts.scale);
+    if (piece.facts.min == stored->header.facts.min)
+        stored->extreme_blocks[0] = first;
+    if (piece.facts.max == stored->header.facts.max)
+        stored->extreme_blocks[1] = first;
+    return is_covered(stored, measurement->merged);
+}
+
 static void measure_chunk(Session *session, Scan *scan, ScannedColumn *scanned, uint32_t index) {
     const Segment *segment = scan->versions[CACHED_SOURCE]->segments[index];
-    const StoredChunk *stored = scanned->views[CACHED_SOURCE]->stored[index];
+    StoredChunk *stored = scanned->views[CACHED_SOURCE]->stored[index];
     Dictionary *dictionary = scanned->column->dictionary;
 
     if (is_covered(stored, &scanned->merged))
         return;
 
-    Measurement measurement = {stored, host_chunk(segment, stored),
+    Measurement measurement = {scan,
+                               segment,
+                               stored,
+                               &scanned->merged,
+                               host_chunk(segment, stored),
                                display_scales(segment, stored)};
     if (dictionary && stored->header.facts.alphabet > scanned->merged.facts.alphabet) {
         measurement.code_count = dictionary->size;
@@ -168,15 +201,14 @@ static void measure_chunk(Session *session, Scan *scan, ScannedColumn *scanned, 
             session, dictionary, (uint32_t)divide_up(measurement.code_count, DICTIONARY_PAGE_CODES),
             &(Buffer **){0});
     }
+    for (int end = 0; end < 2; end++) {
+        uint32_t block = stored->extreme_blocks[end];
+        if (block > segment->first_block && add_piece(&measurement, &block))
+            return;
+    }
     for (uint32_t block = segment->first_block; block < segment->end_block;)
-        for (RowRange rows = next_served_rows(scan, segment, &block); rows.first < rows.end;
-             rows.first += PIECE_ROWS) {
-            RowRange piece = {rows.first, LESSER(rows.end, rows.first + PIECE_ROWS)};
-
-            merge_facts(&scanned->merged, measure_rows(&measurement, piece));
-            if (is_covered(stored, &scanned->merged))
-                return;
-        }
+        if (add_piece(&measurement, &block))
+            return;
 }
 
 /* The partial segment whose stored facts reach lowest, or with a `sign` of 1, highest. */
