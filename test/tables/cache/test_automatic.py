@@ -41,6 +41,16 @@ def test_columns_follow_the_queries(conn: Connection) -> None:
     assert scalar(conn, "SELECT count(*) FROM gpuagg_cached_tables") == 0
 
 
+def test_sizes_are_loaded_alone(conn: Connection) -> None:
+    query = "SELECT count(note), sum(octet_length(note)) FROM accounts"
+    entries = "SELECT dictionary_entries FROM gpuagg_cache"
+    scan_until(conn, query, ["note"])
+    assert blocks_read(conn, query).heap == 0
+    assert scalar(conn, entries) is None
+    texts = "SELECT note FROM accounts GROUP BY 1"
+    wait_until(lambda: conn.execute(texts) and scalar(conn, entries) == 1, "the texts follow")
+
+
 def test_what_stays_out(conn: Connection) -> None:
     for table, rows in [("small", 1000), ("once", LARGE), ("switched_off", LARGE)]:
         create_vacuumed(conn, rows, table)
