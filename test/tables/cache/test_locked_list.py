@@ -5,6 +5,7 @@ import pytest
 from cluster import Cluster
 from support import Connect, Connection, Reconfigure, scalar, wait_until
 from tables import accounts
+from tables.observe import explain, offloaded_nodes
 from tables.server import BACKGROUND
 
 LOCKS = [
@@ -50,3 +51,19 @@ def test_worker_keeps_the_cache(
     started = 'starting background worker process "gpuagg cache worker"'
     wait_until(lambda: server.log()[start:].count(started) > 8, "workers have come and gone")
     assert accounts.check(conn).heap == 0
+
+
+def test_extension_comes_and_goes(conn: Connection, connect: Connect) -> None:
+    """Each session notices at its next statement."""
+
+    def is_offloaded(session: Connection) -> bool:
+        return bool(offloaded_nodes(explain(session, "SELECT sum(id) FROM accounts")))
+
+    accounts.create(conn)
+    other = connect()
+    for command, exists in [("DROP", False), ("CREATE", True)]:
+        for end, is_kept in [("ROLLBACK", False), ("COMMIT", True)]:
+            conn.execute(f"BEGIN; {command} EXTENSION gpuagg")
+            assert [is_offloaded(conn), is_offloaded(other)] == [exists, not exists]
+            conn.execute(end)
+            assert [is_offloaded(conn), is_offloaded(other)] == [exists == is_kept] * 2
