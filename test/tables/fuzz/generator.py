@@ -60,13 +60,14 @@ def random_statement(make: Expressions, table: Table) -> Statement:
     # The query's source may have no other columns.
     make = Expressions(rng, query.used(table.columns), make.samples, make.wide)
     statement = WRAPPERS[wrapper](make, table, query) if wrapper else Statement(query)
+    settings |= statement.settings
 
     isolation = rng.choices(["", "REPEATABLE READ", "SERIALIZABLE"], [23, 1, 1])[0]
     shapes += [wrapper or "", way, isolation.lower(), f"layout: {table.layout_name}"]
     shapes += ["parallel"] if PARALLEL.items() <= settings.items() else []
     return replace(
         statement,
-        settings=settings | statement.settings,
+        settings=settings,
         delivery=delivery,
         isolation=isolation,
         shapes=[shape for shape in shapes if shape],

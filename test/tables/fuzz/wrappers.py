@@ -37,8 +37,6 @@ def _only(method: str) -> dict[str, str]:
 
 def _correlated(make: Expressions, query: Query) -> Query:
     forms = ["id % 5 = outside.k", "id <= outside.k", "id > outside.k", "id = outside.k"]
-    if query.is_ordered and make.rng.random() < 0.2:
-        return replace(query, limit="LIMIT outside.k % 7")
     return query.filtered(make.rng.choice([*forms, "outside.k > 1"]))
 
 
@@ -85,6 +83,11 @@ def _scalar(make: Expressions, table: Table, query: Query) -> Statement:
 def _lateral(make: Expressions, table: Table, query: Query) -> Statement:
     join = make.rng.choice(["JOIN", "LEFT JOIN"])
     wrapper = f"SELECT * FROM {_outside(make, table)} {join} LATERAL ({QUERY}) s ON true"
+    if query.is_ordered and make.rng.random() < 0.4:
+        # PostgreSQL's parallel workers keep the first limit that they get, and then lose rows.
+        serial = {"max_parallel_workers_per_gather": "0"}
+        limited = replace(query, limit="LIMIT coalesce(outside.k % 7, 20)")
+        return Statement(limited, wrapper, settings=serial)
     return Statement(_correlated(make, query), wrapper)
 
 
