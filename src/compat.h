@@ -19,12 +19,14 @@
     RelFileLocatorEquals((block)->rlocator, (relation)->rd_locator)
 #define user_owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
 #define inserts_since_vacuum(stats) ((stats)->ins_since_vacuum)
+#define expects_sorted_input(aggregate) ((aggregate)->aggpresorted)
 #define TablePermission RTEPermissionInfo
-#define query_permissions(query) ((query)->rteperminfos)
 #define decode_zone_abbreviation(name, kind, offset, zone) \
     DecodeTimezoneAbbrev(0, name, kind, offset, zone, &(DateTimeErrorExtra){0})
+#define statement_permissions(statement) ((statement)->permInfos)
+#define add_table_permission(query, entry) addRTEPermissionInfo(&(query)->rteperminfos, entry)
+#define copy_permissions(query, statement) ((query)->rteperminfos = (statement)->permInfos)
 #define function_acl_check(...) object_aclcheck(ProcedureRelationId, __VA_ARGS__)
-#define translate_to_child adjust_appendrel_attrs_multilevel
 #else
 #define relation_locator(relation) ((relation)->rd_node)
 #define relation_tablespace(relation) ((relation)->rd_node.spcNode)
@@ -34,13 +36,14 @@
 #define wal_block_is_of(block, relation) RelFileNodeEquals((block)->rnode, (relation)->rd_node)
 #define user_owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #define inserts_since_vacuum(stats) ((stats)->inserts_since_vacuum)
+#define expects_sorted_input(aggregate) false
 #define TablePermission RangeTblEntry
-#define query_permissions(query) ((query)->rtable)
 #define decode_zone_abbreviation(name, kind, offset, zone) \
     (*(kind) = DecodeTimezoneAbbrev(0, name, offset, zone))
+#define statement_permissions(statement) ((statement)->rtable)
+#define add_table_permission(query, entry) ((void)0)
+#define copy_permissions(query, statement) ((void)0)
 #define function_acl_check pg_proc_aclcheck
-#define translate_to_child(root, node, child, parent) \
-    adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)
 #endif
 
 #if PG_VERSION_NUM >= 170000
@@ -64,12 +67,19 @@
 #define toast_snapshot(storage) get_toast_snapshot()
 #define is_bytea_min(oid) ((oid) == F_MIN_BYTEA)
 #define is_bytea_max(oid) ((oid) == F_MAX_BYTEA)
+#define prunes_at_run_time(append) ((append)->part_prune_index >= 0)
+#define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false, NULL)
+#define EXECUTOR_RUN_TAIL(...)
+#define HAS_EXPLAIN_PER_PLAN_HOOK
 #define attribute_is_virtual(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #else
 #define toast_snapshot(storage) (init_toast_snapshot(storage), (storage))
 #define attribute_is_virtual(attribute) false
 #define is_bytea_min(oid) false
 #define is_bytea_max(oid) false
+#define prunes_at_run_time(append) ((append)->part_prune_info != NULL)
+#define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false)
+#define EXECUTOR_RUN_TAIL(...) , __VA_ARGS__
 #define collation_has_c_ctype lc_ctype_is_c
 #define collation_has_c_order lc_collate_is_c
 #endif

@@ -3,6 +3,7 @@
 
 #include "src/cache/hooks.h"
 #include "src/compat.h"
+#include "src/executor/nodes.h"
 #include "src/planner/planner.h"
 #include "src/settings.h"
 
@@ -14,4 +15,5 @@ void _PG_init(void) {
     settings_define();
     cache_init();
     planner_init();
+    executor_init();
 }

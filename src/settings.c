@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "utils/guc.h"
+#include "utils/plancache.h"
 
 #include "src/protocol/board.h"
 #include "src/protocol/cache.h"
@@ -34,6 +35,21 @@ static const struct config_enum_entry offload_names[] = {{"auto", OFFLOAD_AUTO, 
                                                          {"0", OFFLOAD_OFF, true},
                                                          {0}};
 
+/* The lowest gpuagg.offload that a kept plan may have been made under. */
+static int least_planned_offload = OFFLOAD_ALWAYS;
+
+void note_offload_setting_in_plan(void) {
+    least_planned_offload = Min(least_planned_offload, settings.offload);
+}
+
+/* A kept plan heeds a lower setting as it runs, but has no nodes for a higher one. */
+static void replan_for_more_offload(int value, void *unused) {
+    if (value <= least_planned_offload)
+        return;
+    ResetPlanCache();
+    least_planned_offload = OFFLOAD_ALWAYS;
+}
+
 static void define_cache_settings(void) {
     DefineCustomBoolVariable(
         "gpuagg.auto_cache", "Caches the columns of large tables that queries keep scanning.", NULL,
@@ -56,7 +72,8 @@ void settings_define(void) {
     DefineCustomEnumVariable(
         "gpuagg.offload", "Chooses which table queries gpuagg runs.",
         "\"auto\" goes by cost. \"always\" takes each query it can, cached or not.",
-        &settings.offload, OFFLOAD_AUTO, offload_names, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+        &settings.offload, OFFLOAD_AUTO, offload_names, PGC_USERSET, GUC_EXPLAIN, NULL,
+        replan_for_more_offload, NULL);
     DefineCustomEnumVariable("gpuagg.engine", "Chooses between the GPU and the CPU.",
                              "\"auto\" takes the faster. \"gpu\" sends every size to the device, "
                              "or raises an error.",

@@ -18,3 +18,5 @@ typedef struct Settings {
 extern Settings settings;
 
 void settings_define(void);
+/* The planner calls this for each plan. */
+void note_offload_setting_in_plan(void);

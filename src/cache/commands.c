@@ -26,6 +26,7 @@
 #include "src/cache/vacuum.h"
 #include "src/cache/worker.h"
 #include "src/functions/arguments.h"
+#include "src/planner/foreign_plans.h"
 
 /* Checked before any lock is taken, so that nobody can hold up another's table. */
 static Oid owned_table(FunctionCallInfo fcinfo) {
@@ -48,6 +49,8 @@ static void require_cacheable(Relation relation) {
 
     if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
         refusal = RelationUsesLocalBuffers(relation) ? "its partitions are temporary" : NULL;
+    if (!refusal && is_planned_by_another_extension(relation))
+        refusal = "another extension plans its queries, and may keep its rows elsewhere";
     if (refusal)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot cache \"%s\": %s", RelationGetRelationName(relation), refusal),

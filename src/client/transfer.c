@@ -52,26 +52,44 @@ Status transfer_input(Input *input, int index, Place place) {
     return status;
 }
 
-Status transfer_result(JobResult *result) {
+/* Without a spool, the pieces go where the result's parts point. */
+static Status download(const JobResult *result, Spool *spool) {
     PartCursor cursor = {0};
     Reply reply;
     Part piece;
     size_t offset;
 
-    for (int part = 0; part < PART_COUNT; part++)
-        result->parts[part].data =
-            result->parts[part].size > 0
-                ? MemoryContextAllocHuge(CurrentMemoryContext, result->parts[part].size)
-                : NULL;
     for (;; cursor.staged = 0) {
         while (next_piece(result, &cursor, &piece, &offset))
-            memcpy(piece.data, connection.channel->staging + offset, piece.size);
+            if (spool)
+                spool_write(spool, connection.channel->staging + offset, piece.size);
+            else
+                memcpy(piece.data, connection.channel->staging + offset, piece.size);
         if (cursor.part == PART_COUNT)
             return STATUS_DONE;
         Status status = connection_call(&(Request){REQUEST_MORE}, &reply);
         if (status != STATUS_DONE)
             return status;
     }
+}
+
+Status transfer_result(JobResult *result) {
+    for (int part = 0; part < PART_COUNT; part++)
+        result->parts[part].data =
+            result->parts[part].size > 0
+                ? MemoryContextAllocHuge(CurrentMemoryContext, result->parts[part].size)
+                : NULL;
+    return download(result, NULL);
+}
+
+static Status lack_room(const char *detail) {
+    strlcpy(connection.detail, detail, sizeof connection.detail);
+    return STATUS_OUT_OF_MEMORY;
+}
+
+Status spool_has_room(Spool *spool, size_t size) {
+    return spool_reserve(spool, size) ? STATUS_DONE
+                                      : lack_room("the result is too large for temp_file_limit");
 }
 
 Status backend_has_room(size_t size) {
@@ -81,14 +99,11 @@ Status backend_has_room(size_t size) {
     if (MemoryContextMemAllocated(CurrentMemoryContext, false) + size <=
         Max(budget, get_hash_memory_limit()))
         return STATUS_DONE;
-    strlcpy(connection.detail, "the result is larger than gpuagg.host_memory and work_mem",
-            sizeof connection.detail);
-    return STATUS_OUT_OF_MEMORY;
+    return lack_room("the query needs more than gpuagg.host_memory and work_mem");
 }
 
-Status transfer_message(RequestKind kind, Place place, Part message, Part *answer) {
-    Request request = {kind, place, settings.threads, .message = {message.size, !answer}};
-    Reply reply;
+Status transfer_question(RequestKind kind, Place place, Part message, Reply *reply) {
+    Request request = {kind, place, settings.threads, .message = {message.size, !reply}};
     Status status;
 
     if (!connection.channel)
@@ -104,16 +119,28 @@ Status transfer_message(RequestKind kind, Place place, Part message, Part *answe
         if ((status = transfer_input(&bytes, 0, PLACE_HOST)) != STATUS_DONE)
             return status;
     }
-    if (!answer)
+    if (!reply)
         return connection_send(&request) ? STATUS_DONE : STATUS_UNAVAILABLE;
-    if ((status = connection_call(&request, &reply)) != STATUS_DONE)
-        return status;
-    size_t size = reply.result.parts[PART_VALUES].size;
-    if (size > SMALL_ANSWER_SIZE && (status = backend_has_room(size)) != STATUS_DONE) {
-        connection_close(); /* the engine still holds the rest */
-        return status;
-    }
-    status = transfer_result(&reply.result);
-    *answer = reply.result.parts[PART_VALUES];
+    return connection_call(&request, reply);
+}
+
+Status transfer_answer(Reply *reply, Spool *spool) {
+    size_t size = reply->result.parts[PART_VALUES].size;
+    Status status = spool                      ? spool_has_room(spool, size)
+                    : size > SMALL_ANSWER_SIZE ? backend_has_room(size)
+                                               : STATUS_DONE;
+
+    if (status == STATUS_DONE)
+        return spool ? download(&reply->result, spool) : transfer_result(&reply->result);
+    connection_close(); /* the engine still holds the rest */
+    return status;
+}
+
+Status transfer_message(RequestKind kind, Place place, Part message, Part *answer) {
+    Reply reply;
+    Status status = transfer_question(kind, place, message, answer ? &reply : NULL);
+
+    if (answer && status == STATUS_DONE && (status = transfer_answer(&reply, NULL)) == STATUS_DONE)
+        *answer = reply.result.parts[PART_VALUES];
     return status;
 }

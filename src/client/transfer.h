@@ -3,6 +3,7 @@
 
 #include "src/client/connection.h"
 #include "src/client/input.h"
+#include "src/client/spool.h"
 
 #define MAX_MESSAGE_SIZE (INT32_MAX / 2)
 
@@ -13,13 +14,19 @@ Status transfer_input(Input *input, int index, Place place);
 Status transfer_result(JobResult *result);
 
 /*
- * Whether the current memory context may grow by so much. A query's result is in memory whole, so
- * one that passes the host's budget is left to PostgreSQL's plan, which can spill.
+ * Whether the current memory context may grow by so much. Work that would pass the host's budget
+ * is left to PostgreSQL's plan, which can spill.
  */
 Status backend_has_room(size_t size);
+/* spool_reserve, with a status. */
+Status spool_has_room(Spool *spool, size_t size);
 
 /*
- * Sends a message and downloads the answer. Without `answer` it does not wait, and the message
- * must be for REQUEST_CACHE and fit a request's head.
+ * Sends a message, and leaves the answer's first bytes in the channel's staging memory. Without
+ * `reply` it does not wait, and the message must be for REQUEST_CACHE and fit a request's head.
  */
+Status transfer_question(RequestKind kind, Place place, Part message, Reply *reply);
+/* Downloads the answer: into the spool, or without one into the reply's PART_VALUES. */
+Status transfer_answer(Reply *reply, Spool *spool);
+/* Both steps. `answer` may be NULL, like `reply` above. */
 Status transfer_message(RequestKind kind, Place place, Part message, Part *answer);

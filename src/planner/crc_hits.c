@@ -5,8 +5,6 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
-#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -15,32 +13,56 @@
 #include "src/functions/calls.h"
 #include "src/planner/planner.h"
 
-static bool collect_set_functions(Node *node, void *found) {
-    if (node && ((IsA(node, FuncExpr) && ((FuncExpr *)node)->funcretset) ||
-                 (IsA(node, OpExpr) && ((OpExpr *)node)->opretset)))
-        *(List **)found = list_append_unique(*(List **)found, node);
-    return node && expression_tree_walker(node, collect_set_functions, found);
+/* Several in a select list run side by side, each padded with NULLs. */
+static Node *only_set_function(List *targets) {
+    Node *found = NULL;
+    ListCell *cell;
+
+    foreach (cell, targets) {
+        Node *expr = (Node *)lfirst_node(TargetEntry, cell)->expr;
+        if (!expression_returns_set(expr))
+            continue;
+        if (found && !equal(found, expr))
+            return NULL;
+        found = expr;
+    }
+    return found;
 }
 
-/* The set-returning calls without whose rows there is no result row. */
-static List *required_calls(PlannerInfo *root) {
-    const Query *query = root->parse;
-    List *calls = NIL;
+static Node *over_outer_row(Node *node, void *nest_params) {
+    const Param *param = (Param *)node;
+    ListCell *cell;
 
-    /* Several in a select list run side by side, each padded with NULLs. */
-    if (query->hasTargetSRFs && bms_membership(root->all_baserels) == BMS_SINGLETON &&
-        !query->hasAggs && !query->groupClause && !query->groupingSets && !query->hasWindowFuncs &&
-        !query->hasDistinctOn && !root->hasHavingQual)
-        collect_set_functions((Node *)root->processed_tlist, &calls);
-    if (list_length(calls) > 1)
-        calls = NIL;
-    for (int index = 1; index < root->simple_rel_array_size; index++) {
-        const RangeTblEntry *entry = planner_rt_fetch(index, root);
-        if (root->simple_rel_array[index] && entry->rtekind == RTE_FUNCTION &&
-            list_length(entry->functions) == 1)
-            calls = lappend(calls, linitial_node(RangeTblFunction, entry->functions)->funcexpr);
-    }
-    return calls;
+    if (node && IsA(node, Param) && param->paramkind == PARAM_EXEC)
+        foreach (cell, nest_params)
+            if (lfirst_node(NestLoopParam, cell)->paramno == param->paramid)
+                return (Node *)lfirst_node(NestLoopParam, cell)->paramval;
+    return expression_tree_mutator(node, over_outer_row, nest_params);
+}
+
+/* An outer join keeps rows without a partner. */
+static Node *joined_function(const NestLoop *loop) {
+    const Plan *inner = innerPlan(loop);
+
+    if (IsA(inner, Memoize))
+        inner = outerPlan(inner);
+    if (!IsA(inner, FunctionScan) || list_length(((const FunctionScan *)inner)->functions) != 1 ||
+        (loop->join.jointype != JOIN_INNER && loop->join.jointype != JOIN_SEMI))
+        return NULL;
+    return over_outer_row(
+        linitial_node(RangeTblFunction, ((const FunctionScan *)inner)->functions)->funcexpr,
+        loop->nestParams);
+}
+
+const FuncExpr *find_search(const Plan *plan) {
+    const FuncExpr *call =
+        (FuncExpr *)(IsA(plan, NestLoop) ? joined_function((const NestLoop *)plan)
+                                         : only_set_function(plan->targetlist));
+
+    return call && IsA(call, FuncExpr) && own_function(call->funcid) == gpu_crc_filter &&
+                   !is_column_free(linitial(call->args))
+               ? call
+               : NULL;
 }
 
 /* gpu_crc_count beside this gpu_crc_filter, or InvalidOid. */
@@ -55,24 +77,14 @@ static Oid counting_twin(Oid filter) {
     return own_function(twin) == gpu_crc_count ? twin : InvalidOid;
 }
 
-Expr *crc_hit_condition(PlannerInfo *root, const RelOptInfo *table) {
-    ListCell *cell;
+Expr *crc_hit_condition(const FuncExpr *search) {
+    Oid twin = search ? counting_twin(search->funcid) : InvalidOid;
 
-    /* An outer join keeps rows without a partner. */
-    if (root->join_info_list || (!root->parse->hasTargetSRFs && !root->hasLateralRTEs))
+    if (!OidIsValid(twin))
         return NULL;
-    foreach (cell, required_calls(root)) {
-        const FuncExpr *call = lfirst(cell);
-        if (!IsA(call, FuncExpr) || own_function(call->funcid) != gpu_crc_filter ||
-            !bms_equal(pull_varnos(root, (Node *)call), table->relids) ||
-            !OidIsValid(counting_twin(call->funcid)))
-            continue;
-        FuncExpr *hits = makeFuncExpr(counting_twin(call->funcid), INT8OID, call->args, InvalidOid,
-                                      call->inputcollid, COERCE_EXPLICIT_CALL);
-        Const *zero =
-            makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, true);
-        return (Expr *)makeFuncExpr(F_INT8GT, BOOLOID, list_make2(hits, zero), InvalidOid,
-                                    InvalidOid, COERCE_EXPLICIT_CALL);
-    }
-    return NULL;
+    FuncExpr *hits = makeFuncExpr(twin, INT8OID, search->args, InvalidOid, search->inputcollid,
+                                  COERCE_EXPLICIT_CALL);
+    Const *zero = makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, true);
+    return (Expr *)makeFuncExpr(F_INT8GT, BOOLOID, list_make2(hits, zero), InvalidOid, InvalidOid,
+                                COERCE_EXPLICIT_CALL);
 }

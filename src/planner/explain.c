@@ -1,44 +1,79 @@
-/* Has EXPLAIN say why a query on a cached table is not offloaded. */
+/* Has EXPLAIN say why a query on a cached table is not offloaded, by going over its plan again. */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
+#include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
-#include "utils/rel.h"
+#include "utils/lsyscache.h"
 
-#include "src/cache/coverage.h"
+#include "src/cache/choices.h"
 #include "src/compat.h"
 #include "src/planner/planner.h"
 #include "src/settings.h"
 
+static bool is_cached(Oid oid) {
+    Relation relation = table_open(oid, NoLock);
+    bool has_blocks = table_coverage(relation, &(ScanColumn){0}, 1, false).share > 0;
+
+    table_close(relation, NoLock);
+    return has_blocks;
+}
+
+void explain_refusal(Planning *planning, Index table_index, const char *reason) {
+    List *tables = planning->statement->rtable;
+    Oid relation = rt_fetch(table_index, tables)->relid;
+    Node *line = (Node *)makeString(psprintf(
+        "%s: %s", get_rel_name(rt_fetch(named_table(planning, table_index), tables)->relid),
+        reason));
+
+    if (relation >= FirstNormalObjectId && !list_member(planning->reasons, line) &&
+        (settings.offload == OFFLOAD_ALWAYS || table_is_chosen(relation) || is_cached(relation)))
+        planning->reasons = lappend(planning->reasons, line);
+}
+
+static void explain_refusals(PlannedStmt *statement, ExplainState *output) {
+    Planning planning = {statement, .is_explaining = true};
+    StringInfoData text;
+    ListCell *cell;
+
+    if (settings.offload == OFFLOAD_OFF || !extension_is_created())
+        return;
+    place_offloads(&planning);
+    initStringInfo(&text);
+    foreach (cell, planning.reasons)
+        appendStringInfo(&text, text.len ? "; %s" : "%s", strVal(lfirst(cell)));
+    if (text.len > 0)
+        ExplainPropertyText("Not Offloaded", text.data, output);
+}
+
+#ifdef HAS_EXPLAIN_PER_PLAN_HOOK
+
+static explain_per_plan_hook_type previous_plan_hook;
+
+static void explain_plan(PlannedStmt *statement, IntoClause *into, ExplainState *output,
+                         const char *source, ParamListInfo params, QueryEnvironment *environment) {
+    if (previous_plan_hook)
+        previous_plan_hook(statement, into, output, source, params, environment);
+    explain_refusals(statement, output);
+}
+
+void explain_init(void) {
+    previous_plan_hook = explain_per_plan_hook;
+    explain_per_plan_hook = explain_plan;
+}
+
+#else
+
 typedef struct Explanation {
     const char *source;
     ExplainState *output;
-    MemoryContext context;
-    List *reasons;
 } Explanation;
 
 static Explanation *current;
 static ExplainOneQuery_hook_type previous_explain_hook;
 static ExecutorEnd_hook_type previous_end_hook;
-
-bool is_explaining(void) {
-    return current != NULL;
-}
-
-void explain_refusal(Relation relation, const char *reason) {
-    Coverage coverage;
-
-    table_coverage(relation, &(ScanColumn){0}, 1, &coverage);
-    if (!coverage.is_chosen && coverage.share == 0 && settings.offload != OFFLOAD_ALWAYS)
-        return;
-
-    MemoryContext outer = MemoryContextSwitchTo(current->context);
-    current->reasons = list_append_unique(
-        current->reasons,
-        makeString(psprintf("%s: %s", RelationGetRelationName(relation), reason)));
-    MemoryContextSwitchTo(outer);
-}
 
 #ifdef STANDARD_EXPLAIN_IS_PRIVATE
 static void standard_ExplainOneQuery(Query *query, int options, IntoClause *into,
@@ -59,7 +94,7 @@ static void standard_ExplainOneQuery(Query *query, int options, IntoClause *into
 
 static void explain_query(Query *query, int options, IntoClause *into, ExplainState *output,
                           const char *source, ParamListInfo params, QueryEnvironment *environment) {
-    Explanation explanation = {source, output, CurrentMemoryContext}, *outer = current;
+    Explanation explanation = {source, output}, *outer = current;
 
     current = &explanation;
     PG_TRY();
@@ -72,17 +107,11 @@ static void explain_query(Query *query, int options, IntoClause *into, ExplainSt
     PG_END_TRY();
 }
 
-/* The only hook that all versions call while the query's properties are still being written. */
+/* The only hook that is called while the query's properties are still being written. */
 static void end_executor(QueryDesc *query) {
-    if (current && current->reasons && query->sourceText == current->source) {
-        StringInfoData text;
-        ListCell *cell;
-
-        initStringInfo(&text);
-        foreach (cell, current->reasons)
-            appendStringInfo(&text, text.len ? "; %s" : "%s", strVal(lfirst(cell)));
-        ExplainPropertyText("Not Offloaded", text.data, current->output);
-        current->reasons = NIL;
+    if (current && query->sourceText == current->source) {
+        current->source = NULL;
+        explain_refusals(query->plannedstmt, current->output);
     }
     (previous_end_hook ? previous_end_hook : standard_ExecutorEnd)(query);
 }
@@ -93,3 +122,5 @@ void explain_init(void) {
     previous_end_hook = ExecutorEnd_hook;
     ExecutorEnd_hook = end_executor;
 }
+
+#endif

@@ -1,71 +1,114 @@
-/* Offers GpuAgg and GpuScan paths to PostgreSQL's planner. */
+/*
+ * PostgreSQL plans first, untouched. Then gpuagg goes down the finished plan (placement.c), reads
+ * the parts that it may be able to run (subtree.h), and puts a node over the largest of them that
+ * could win (proposal.c). Whether it does is decided at each execution.
+ */
 #pragma once
 
-#include "nodes/pathnodes.h"
-
-#include "src/translator/offload.h"
+#include "src/plan/costs.h"
+#include "src/planner/subtree.h"
 
 /* Called once, when the library is loaded. */
 void planner_init(void);
 
-/* What both kinds of path are made from. */
+typedef enum OrderUse {
+    ORDER_KEPT,   /* the plan above may count on the order that the node has */
+    ORDER_FREE,   /* any order is right, but it can show in the result */
+    ORDER_UNSEEN, /* it cannot */
+} OrderUse;
+
+/* What the plan above a node does with its rows. */
+typedef struct Consumer {
+    OrderUse order;
+    Appetite appetite;
+    const Limit *limit;     /* that counts exactly these rows */
+    bool has_hidden_limit;  /* there is one, but the node could not learn its count */
+    const FuncExpr *search; /* a gpu_crc_filter of the rows: one without a hit adds nothing */
+    const Plan *gather;     /* the nearest one above */
+} Consumer;
+
+typedef struct Planning {
+    PlannedStmt *statement;
+    const char *source;
+    bool is_explaining; /* the plan stays as it is, and the reasons are collected */
+    List *reasons;
+    Cost replaced_cost;
+    Index *named_tables; /* once they are needed */
+} Planning;
+
+/* placement.c */
+
+void place_offloads(Planning *planning);
+/* As find_named_tables gives it. */
+Index named_table(Planning *planning, Index table_index);
+
+/* consumers.c */
+
+/* What a node does with the rows of its outer input, and with those of its inner. */
+Consumer outer_consumer(const Plan *plan, Consumer consumer);
+Consumer inner_consumer(const Plan *plan, Consumer consumer);
+
+/* proposal.c */
+
 typedef struct Proposal {
-    PlannerInfo *root;
-    RelOptInfo *table;
-    Relation relation;
-    Offload offload;
-    OffloadNeeds needs;
+    Planning *planning;
+    Plan *plan;
+    Consumer consumer;
+    Subtree subtree;
+    OffloadPlan *offload_plan;
+    Prospect *prospects; /* one for each branch */
 } Proposal;
 
-/* These return NULL, or why they offered no path. `output` is the relation that gets it. */
-const char *offer_gpu_agg(Proposal *proposal, RelOptInfo *output, bool is_distinct);
-const char *offer_gpu_scan(Proposal *proposal, RelOptInfo *output, bool is_distinct);
+/* Returns NULL and sets `offload_plan`, or returns why there should be no node. */
+const char *propose_offload(Proposal *proposal);
+CustomScan *make_offload_node(const Proposal *proposal);
 
-const char *offer_partitioned_agg(Proposal *parent, RelOptInfo *output);
+/* branches.c: these return NULL, or why not */
 
-#define CHEAPER_WITHOUT "PostgreSQL's plan is cheaper"
+const char *offload_groups(const Proposal *proposal, Prospect *prospect, OffloadNeeds *needs);
+const char *offload_rows(const Proposal *proposal, Prospect *prospect, OffloadNeeds *needs);
 
-/* agg_path.c */
+/* finishing.c */
 
-/* Fills the offload from the query. `target` is what the aggregation must give. */
-const char *read_grouping(Proposal *proposal, PathTarget *target, bool is_distinct);
-void estimate_groups(Proposal *proposal);
-/* `fallback` is PostgreSQL's own path to the same rows. */
-const char *make_gpu_agg_path(Proposal *proposal, RelOptInfo *output, Path *fallback, Path **made);
+/* Whether the groups of several branches are to be combined. */
+bool combines_groups(const Subtree *subtree);
+/* Adds keys to the order of groups until nothing is left to the dictionaries' codes. */
+void settle_group_order(Subtree *subtree, const Consumer *consumer);
+Plan *make_finishing_plan(const Proposal *proposal);
 
-/* clauses.c */
+/* estimates.c */
 
-/* Expressions or RestrictInfos, as expressions in the order that a plan node gives them. */
-List *conditions_in_order(PlannerInfo *root, List *clauses);
-/* The query's ORDER BY, as far as it is by the types' own order, if a constant LIMIT cuts it.
- * Without an ORDER BY, only the limit. */
-void find_limited_order(PlannerInfo *root, Offload *offload);
-/* The query's clauses name the columns of a partition's parent. */
-Node *in_terms_of_table(const Proposal *proposal, Node *clause);
+/* A parallel scan's `plan_rows` are those of one process. */
+double whole_rows(const Plan *plan, int workers);
+bool has_parameters(const void *expr);
+/* Whether an index scan's length could be anything, by the values of its parameters. */
+bool has_open_range(List *index_conditions);
+/* Before HAVING. */
+double expected_groups(const Subtree *subtree);
+/* Whether the trips to the engine alone rule it out, which saves a look at thousands of partitions.
+ */
+bool has_only_small_branches(const Subtree *subtree);
+void estimate_branch(const Proposal *proposal, const Prospect *prospect, const OffloadNeeds *needs);
 
-/* crc_hits.c: a condition that the table's rows must meet to matter, or NULL */
+/* crc_hits.c */
 
-Expr *crc_hit_condition(PlannerInfo *root, const RelOptInfo *table);
+/* The gpu_crc_filter that the node runs on each row of its outer input, or NULL. */
+const FuncExpr *find_search(const Plan *plan);
+/* A condition that a row must meet for that to give anything, or NULL. */
+Expr *crc_hit_condition(const FuncExpr *search);
 
 /* hidden_rows.c */
 
 /* Whether row-level security or a security barrier keeps some rows from the current user. */
-bool has_hidden_rows(PlannerInfo *root, const RelOptInfo *table);
+bool has_hidden_rows(PlannedStmt *statement, Index named_index);
 
 /* privileges.c */
 
 /* Whether the executor will refuse the query, for a table or view that it may not read. */
-bool lacks_privileges(PlannerInfo *root);
-
-/* costs.c */
-
-/* Adds what a path takes to find its rows. Returns NULL, or why it should not be offered. */
-const char *add_offload_cost(const Proposal *proposal, Path *path);
-/* Adds the path, as the only one under `always`. Returns NULL, or why it will not be chosen. */
-const char *offer_path(RelOptInfo *output, Path *path);
+bool lacks_privileges(PlannedStmt *statement);
 
 /* explain.c */
 
 void explain_init(void);
-bool is_explaining(void);
-void explain_refusal(Relation relation, const char *reason);
+/* Notes why PostgreSQL reads a table by itself, if a user might expect otherwise. */
+void explain_refusal(Planning *planning, Index table_index, const char *reason);

@@ -1,6 +1,6 @@
 /*
  * PostgreSQL checks privileges only once a query is planned. But planning an offload asks the
- * engine, which counts that as use of the table, and loads and vacuums tables that are in use.
+ * engine, which counts that as use of the table, and loads tables that are in use.
  */
 #include "postgres.h"
 
@@ -28,18 +28,16 @@ static bool may_select(const TablePermission *needed) {
     return pg_attribute_aclcheck_all(table, user, ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK;
 }
 
-bool lacks_privileges(PlannerInfo *root) {
+bool lacks_privileges(PlannedStmt *statement) {
     ListCell *cell;
 
-    /* The privileges on a view are checked in the query around it. */
-    for (const PlannerInfo *level = root; level; level = level->parent_root)
-        foreach (cell, query_permissions(level->parse)) {
-            const TablePermission *needed = lfirst(cell);
+    foreach (cell, statement_permissions(statement)) {
+        const TablePermission *needed = lfirst(cell);
 
-            if ((needed->requiredPerms & ACL_SELECT) && !may_select(needed)) {
-                root->glob->dependsOnRole = true;
-                return true;
-            }
+        if ((needed->requiredPerms & ACL_SELECT) && !may_select(needed)) {
+            statement->dependsOnRole = true;
+            return true;
         }
+    }
     return false;
 }

@@ -7,7 +7,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "nodes/nodeFuncs.h"
 
 #include "src/translator/best_rows.h"
 #include "src/translator/scalars/scalars.h"
@@ -76,7 +75,7 @@ static bool extend_score(Contest *contest, const SortKey *key, Term *term, Term 
 /* Text has a cost for each value, so it waits for a round of its own, which few queries need. */
 static bool extend_by_text(Contest *contest, const SortKey *key, const Value *text) {
     Translator *translator = contest->translator;
-    Oid collation = exprCollation((Node *)key->expr);
+    Oid collation = key->collation;
 
     if (contest->score.size > 1 || !has_plain_equality(key->expr, collation))
         return false;
@@ -193,15 +192,6 @@ static Threshold find_threshold(Translator *translator, Term *score, int64 limit
     return has_many_ties && stage.input_words > 0 && stage.sampling > 0
                ? find_threshold(translator, score, limit, is_wanted, 0)
                : (Threshold){(int64)threshold - 1, has_many_ties};
-}
-
-List *add_tie_breaker(List *sort_keys, Term *term) {
-    Value *value = palloc(sizeof *value);
-    SortKey *key = palloc(sizeof *key);
-
-    *value = plain_value(INT8OID, term);
-    *key = (SortKey){.value = value, .only_breaks_ties = true};
-    return lappend(list_copy(sort_keys), key);
 }
 
 Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted) {

@@ -8,14 +8,12 @@
 
 typedef struct SortKey {
     Expr *expr;
+    Oid collation;
     bool is_descending, nulls_first;
     const Value *value;    /* to use in its place, or NULL */
     bool is_approximate;   /* that is a float with nearly the key's order */
     bool only_breaks_ties; /* so it waits for a round of its own, which few queries need */
 } SortKey;
-
-/* A copy with one more key, for a query that may return any of the rows that tie. */
-List *add_tie_breaker(List *sort_keys, Term *term);
 
 /*
  * Keeps at least the stage's first `limit` wanted rows in that order, their ties, and all rows

@@ -1,63 +1,90 @@
-/* The part of a query that gpuagg runs, from the planner's check to the executor's rows. */
+/* The engine's part of a query on one table, from the planner's check to the executor's rows. */
 #pragma once
 
+#include "nodes/extensible.h"
+
 #include "src/client/stats.h"
-#include "src/translator/groups/aggregates.h"
 #include "src/translator/best_rows.h"
+#include "src/translator/groups/results.h"
+
+/* These two are records of a plan (src/plan/records.h): nodes first, then plain values. */
+
+typedef struct OrderKey {
+    ExtensibleNode header;
+    Expr *expr;
+    Oid sort_operator, collation;
+    bool is_descending, nulls_first;
+    bool only_breaks_ties; /* the query would take any of the rows that tie before it */
+} OrderKey;
 
 typedef struct Offload {
-    Oid relation;
+    ExtensibleNode header;
     List *conditions; /* in the order in which PostgreSQL evaluates them */
-    bool is_grouped;  /* else the result is the rows' locations */
     List *keys, *aggregates;
-    List *having;        /* PostgreSQL checks these again */
-    List *sort_keys;     /* SortKey; it sorts again, too */
-    bool may_stop_early; /* the plan may want only the first few rows */
-    int64 limit;         /* with the offset; 0 if the result is not cut short */
-    bool may_drop_ties;  /* any of the rows that tie on `sort_keys` can fill the limit */
+    List *having; /* PostgreSQL checks these again */
+    List *order;  /* OrderKey: what a limit goes by. PostgreSQL sorts again, too. */
+
+    bool is_grouped;    /* else the result is the rows' locations */
+    bool is_limited;    /* only the first rows in that order matter */
+    bool may_drop_ties; /* of rows that are not grouped */
     Estimate estimate;
+    int column_count;
+    ScanColumn columns[MAX_SCAN_COLUMNS];
 } Offload;
 
-/* For a plan's custom_private. */
-List *offload_to_list(const Offload *offload);
-Offload offload_from_list(List *list);
-/* All that it evaluates on the table's rows. */
-List *offload_row_expressions(const Offload *offload);
-
+/* The work that an offload leaves to the backend. */
 typedef struct OffloadNeeds {
-    ScanColumn columns[MAX_SCAN_COLUMNS];
-    int column_count;
     int64 candidate_count;        /* in its IN lists */
     Bitmapset *evaluated_columns; /* by index: PostgreSQL goes through their dictionaries */
     Bitmapset *tested_columns;    /* those that it goes through for the conditions */
-    bool may_raise;               /* one value in those can raise an error, with no fallback */
 } OffloadNeeds;
 
-/* Returns NULL, or why this cannot be offloaded. */
-const char *offload_check(const Offload *offload, Relation relation, OffloadNeeds *needs);
+/* Fills in the columns. Returns NULL, or why this cannot be offloaded. */
+const char *offload_check(Offload *offload, Relation relation, OffloadNeeds *needs);
 
-/* What EXPLAIN shows of an execution. */
-typedef struct OffloadReport {
-    Outcome outcome;
-    const char *reason; /* of a fallback */
-    BlockNumber cached_blocks, heap_blocks;
-} OffloadReport;
+/* Past any of these, PostgreSQL's plan is faster. INFINITY sets no limit. */
+typedef struct OffloadLimits {
+    ScanLimits scan;
+    double result_rows, evaluated_values;
+} OffloadLimits;
+
+#define NO_OFFLOAD_LIMITS ((OffloadLimits){{INFINITY, INFINITY}, INFINITY, INFINITY})
+
+/* One execution. */
+typedef struct OffloadRun {
+    const Offload *offload;
+    Relation relation;
+    ExprContext *context;
+    Spools *results;
+    int64 limit;         /* with the offset; 0 if the result is not cut short */
+    bool may_stop_early; /* as in Translator */
+    OffloadLimits limits;
+} OffloadRun;
 
 typedef struct OffloadResult {
-    GroupRows rows;  /* of an offload that is not grouped: one location each, ascending */
-    Output *outputs; /* the keys, then the aggregates */
+    SpooledRows rows;      /* of an offload that is not grouped: one location each, ascending */
+    ResultColumn *columns; /* the keys, then the aggregates */
+
+    Outcome outcome;
+    const char *reason; /* of a fallback */
+    TableScan scan;     /* closed */
 } OffloadResult;
 
-/* In the current memory context. Returns false if PostgreSQL must do the work. */
-bool offload_run(const Offload *offload, Relation relation, ExprContext *context,
-                 OffloadResult *result, OffloadReport *report);
+/* Returns false if PostgreSQL must do the work. The result lasts as long as `run->results`. */
+bool offload_run(const OffloadRun *run, OffloadResult *result);
+
+/* For the translator's own files. */
+
+/* A new list of SortKey. */
+List *offload_sort_keys(const Offload *offload);
+/* The run's limit on the result as a Stage's `max_rows`, but no less than `least`. */
+uint32 offload_max_rows(const OffloadRun *run, double least);
 
 /* groups/grouped_query.c */
 
-void run_grouped(Translator *translator, const Offload *offload, OffloadResult *result);
-Datum output_datum(const OffloadResult *result, int column, uint64 group, bool *is_null);
+void run_grouped(Translator *translator, const OffloadRun *run, OffloadResult *result);
 
 /* groups/having.c */
 
-void drop_unwanted_groups(Translator *translator, const Offload *offload, const Grouping *grouping,
+void drop_unwanted_groups(Translator *translator, const Offload *offload, int64 limit,
                           const Output *outputs);

@@ -13,6 +13,7 @@
 #include "nodes/execnodes.h"
 
 #include "src/cache/scan.h"
+#include "src/client/spool.h"
 #include "src/translator/terms/term.h"
 
 /* An SQL value. */
@@ -60,6 +61,7 @@ typedef struct Translator {
     TableScan *scan; /* NULL in the planner */
     Place place;
     ExprContext *context;
+    Spools *results;             /* they outlast the current memory context */
     bool may_stop_early;         /* PostgreSQL's own plan might not read all rows */
     double max_evaluated_values; /* of a dictionary, for PostgreSQL to go through; 0 for no limit */
 
@@ -187,6 +189,24 @@ void sort_answer(Answer answer, int words, int sort_count);
 /* The terms' values on the stage's rows, sorted likewise. */
 Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
                    double expected_rows);
+
+/* Rows of a result, each of `stride` words. */
+typedef struct SpooledRows {
+    Spool *spool;
+    size_t start;
+    uint64 count;
+    uint32 stride;
+} SpooledRows;
+
+static inline const uint64 *spooled_row(const SpooledRows *rows, uint64 index) {
+    size_t size = rows->stride * sizeof(uint64);
+    return (const uint64 *)spool_read(rows->spool, rows->start + index * size, size);
+}
+
+/* As stage_fetch, for a result of any size. */
+SpooledRows stage_spool(Translator *translator, Stage stage, List *terms, int sort_count,
+                        double expected_rows);
+SpooledRows spool_rows(Translator *translator, const uint64 *words, uint64 count, uint32 stride);
 
 /* terms/lookup_tables.c */
 

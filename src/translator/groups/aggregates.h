@@ -33,8 +33,6 @@ struct Output {
     Limbs sum, squares;
     Term *least, *greatest;  /* of floats that are added up, where they can be special */
     Expr *function_of_value; /* of a key for which `value` is only a stand-in */
-    GroupRows rows;          /* that these terms are about */
-    Datum *decoded;          /* by group, for a value that is a code */
 };
 
 /* The argument, with a FILTER folded into its NULLs. For count(*), a constant. */

@@ -3,7 +3,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
 #include "src/translator/offload.h"
@@ -11,6 +10,8 @@
 
 /* A guess at the distinct arguments of an aggregate. */
 #define DISTINCT_SHARE 0.125
+/* No more groups than this come from a table of slots that is fetched whole, without a limit. */
+#define MIN_ROWS_LIMITED 8192
 
 /* An operation that loses nothing need not be done before grouping, and can spread keys thin. */
 static bool is_reversible(const Term *term) {
@@ -156,82 +157,52 @@ static List *plan_pass(Aggregation *aggregation, const Offload *offload, const I
     return made;
 }
 
-static void settle_doubts(Translator *translator, List *doubts, const GroupRows *rows) {
-    Term *any = any_of(doubts);
-
-    for (uint64 group = 0; group < rows->count && !is_always(any, false); group++) {
-        GroupRow row = group_row(rows, group);
-        CHECK_FOR_INTERRUPTS();
-        if (term_evaluate(any, &row))
-            decline(translator,
-                    "equal values are written differently, like 1.0 and 1.00, or 0 and -0");
-    }
-}
-
-static void decode_output(Translator *translator, Output *output, const GroupRows *rows) {
-    uint32 *codes = MemoryContextAllocHuge(CurrentMemoryContext, sizeof *codes * rows->count);
-
-    for (uint64 group = 0; group < rows->count; group++) {
-        GroupRow row = group_row(rows, group);
-        CHECK_FOR_INTERRUPTS();
-        codes[group] = term_evaluate(output->value.null, &row)
-                           ? NO_CODE
-                           : (uint32)term_evaluate(output->value.term, &row);
-    }
-    output->decoded = decode_codes(translator, &output->value, codes, rows->count);
-    if (output->function_of_value)
-        evaluate_on_values(translator, output->function_of_value, codes, rows->count,
-                           output->decoded, NULL);
-    pfree(codes);
-}
-
-static GroupRows run_pass(Aggregation *aggregation, const Offload *offload, Output *all_outputs) {
+static SpooledRows run_pass(Aggregation *aggregation, const OffloadRun *run, Output *all_outputs) {
     Translator *translator = aggregation->translator;
+    const Offload *offload = run->offload;
     Grouping *last = &aggregation->levels[aggregation->level_count - 1];
 
     if (aggregation->level_count == 2)
         grouping_run(translator, &aggregation->levels[0]);
-    if (grouping_is_small(last))
-        return grouping_run_and_fetch(translator, last);
+    if (grouping_is_small(last)) {
+        GroupRows rows = grouping_run_and_fetch(translator, last);
+        return spool_rows(translator, rows.words, rows.count, rows.stride);
+    }
     grouping_run(translator, last);
     if (all_outputs)
-        drop_unwanted_groups(translator, offload, last, all_outputs);
-    return grouping_fetch(translator, last,
-                          offload->limit > 0 || offload->having ? 0 : offload->estimate.groups);
+        drop_unwanted_groups(translator, offload, run->limit, all_outputs);
+    translator->stage.max_rows = offload_max_rows(run, MIN_ROWS_LIMITED);
+    return grouping_spool(translator, last,
+                          run->limit > 0 || offload->having ? 0 : offload->estimate.groups);
 }
 
 /* All passes give the same groups in the same order, as long as none drops any. */
-void run_grouped(Translator *translator, const Offload *offload, OffloadResult *result) {
+void run_grouped(Translator *translator, const OffloadRun *run, OffloadResult *result) {
+    const Offload *offload = run->offload;
     Inputs inputs = translate_inputs(translator, offload);
     int pass_count = Max(list_length(inputs.distinct_arguments), 1);
+    int output_count = list_length(offload->keys) + list_length(offload->aggregates);
+    Output *outputs = palloc(sizeof *outputs * output_count);
     const Stage rows = translator->stage;
     ListCell *cell;
 
-    result->outputs =
-        palloc(sizeof(Output) * (list_length(offload->keys) + list_length(offload->aggregates)));
+    if (translator->scan)
+        result->columns =
+            MemoryContextAlloc(translator->results->context, sizeof(ResultColumn) * output_count);
     for (int pass = 0; pass < pass_count; pass++) {
         Aggregation aggregation = {translator};
 
         translator->stage = stage_copy(&rows);
-        List *outputs = plan_pass(&aggregation, offload, &inputs, pass, result->outputs);
-        result->rows = run_pass(&aggregation, offload, pass_count == 1 ? result->outputs : NULL);
-        settle_doubts(translator, aggregation.doubts, &result->rows);
-        foreach (cell, outputs) {
-            Output *output = lfirst(cell);
-            output->rows = result->rows;
-            if (!output->finish && type_encoding(output->value.type) == ENCODING_DICTIONARY)
-                decode_output(translator, output, &result->rows);
-        }
+        List *made = plan_pass(&aggregation, offload, &inputs, pass, outputs);
+        result->rows = run_pass(&aggregation, run, pass_count == 1 ? outputs : NULL);
+        if (!translator->scan)
+            continue;
+
+        SpooledGroups groups = {
+            result->rows, grouping_has_slots(&aggregation.levels[aggregation.level_count - 1])};
+        settle_doubts(translator, aggregation.doubts, &groups);
+        foreach (cell, made)
+            result->columns[(Output *)lfirst(cell) - outputs] =
+                keep_column(translator, lfirst(cell), groups);
     }
-}
-
-Datum output_datum(const OffloadResult *result, int column, uint64 group, bool *is_null) {
-    const Output *output = &result->outputs[column];
-    GroupRow row = group_row(&output->rows, group);
-
-    if ((*is_null = term_evaluate(output->value.null, &row)))
-        return (Datum)0;
-    return output->decoded  ? output->decoded[group]
-           : output->finish ? output->finish(output, &row)
-                            : value_datum(&output->value, &row);
 }

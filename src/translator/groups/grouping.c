@@ -108,15 +108,31 @@ void grouping_run(Translator *translator, Grouping *grouping) {
     keep_rows(translator, is_occupied);
 }
 
-GroupRows grouping_fetch(Translator *translator, const Grouping *grouping, double expected_groups) {
-    bool has_slots = grouping->sink.kind == SINK_DENSE;
-    List *terms = has_slots ? list_make1(group_slot()) : NIL;
+static List *row_terms(const Grouping *grouping) {
+    List *terms = grouping_has_slots(grouping) ? list_make1(group_slot()) : NIL;
 
     for (uint32 word = 0; word < grouping->sink.words; word++)
         terms = lappend(terms, group_word((int)word));
-    Answer answer = stage_fetch(translator, translator->stage, terms,
-                                has_slots ? 1 : (int)grouping->sink.key_words, expected_groups);
-    return (GroupRows){answer.count, answer.words, list_length(terms), has_slots};
+    return terms;
+}
+
+static int key_words_in_row(const Grouping *grouping) {
+    return grouping_has_slots(grouping) ? 1 : (int)grouping->sink.key_words;
+}
+
+GroupRows grouping_fetch(Translator *translator, const Grouping *grouping, double expected_groups) {
+    List *terms = row_terms(grouping);
+    Answer answer = stage_fetch(translator, translator->stage, terms, key_words_in_row(grouping),
+                                expected_groups);
+
+    return (GroupRows){answer.count, answer.words, list_length(terms),
+                       grouping_has_slots(grouping)};
+}
+
+SpooledRows grouping_spool(Translator *translator, const Grouping *grouping,
+                           double expected_groups) {
+    return stage_spool(translator, translator->stage, row_terms(grouping),
+                       key_words_in_row(grouping), expected_groups);
 }
 
 bool grouping_is_small(const Grouping *grouping) {

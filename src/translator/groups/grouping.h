@@ -41,6 +41,14 @@ typedef struct GroupRows {
 /* After grouping_run: the groups that the translator's stage lets through, in an order that only
  * their keys decide. */
 GroupRows grouping_fetch(Translator *translator, const Grouping *grouping, double expected_groups);
+/* The same, for a result of any size. */
+SpooledRows grouping_spool(Translator *translator, const Grouping *grouping,
+                           double expected_groups);
+
+/* Whether each of those rows starts with its slot. */
+static inline bool grouping_has_slots(const Grouping *grouping) {
+    return grouping->sink.kind == SINK_DENSE;
+}
 
 /* Whether all slots are few enough to come back at once, and then both steps in one. */
 bool grouping_is_small(const Grouping *grouping);

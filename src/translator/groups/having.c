@@ -1,8 +1,6 @@
 /* HAVING, ORDER BY and LIMIT in the engine, as far as they are terms over the groups. */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
-
 #include "src/translator/offload.h"
 #include "src/translator/scalars/scalars.h"
 
@@ -52,18 +50,9 @@ static Term *keep_nearly(Translator *translator, const Offload *offload, const O
     return wants_less ? is_less : is_more;
 }
 
-/* Where any of the tied groups would do, the same query should still give the same ones. */
-static List *order_of_return(const Offload *offload, const Grouping *grouping) {
-    List *keys = offload->sort_keys;
-
-    for (int word = 0; word < list_length(grouping->packed_keys) && offload->may_drop_ties; word++)
-        keys = add_tie_breaker(keys,
-                               grouping->sink.kind == SINK_DENSE ? group_slot() : group_word(word));
-    return keys;
-}
-
-void drop_unwanted_groups(Translator *translator, const Offload *offload, const Grouping *grouping,
+void drop_unwanted_groups(Translator *translator, const Offload *offload, int64 limit,
                           const Output *outputs) {
+    List *sort_keys = offload_sort_keys(offload);
     Term *is_wanted = constant(true);
     ListCell *cell;
     Value condition;
@@ -82,7 +71,7 @@ void drop_unwanted_groups(Translator *translator, const Offload *offload, const 
         else
             return;
     }
-    foreach (cell, offload->sort_keys) {
+    foreach (cell, sort_keys) {
         SortKey *key = lfirst(cell);
         const Output *output = find_output(offload, outputs, key->expr);
         key->is_approximate = output && output->finish;
@@ -90,5 +79,5 @@ void drop_unwanted_groups(Translator *translator, const Offload *offload, const 
                      : output->finish                     ? approximate_output(output)
                                                           : &output->value;
     }
-    keep_best_rows(translator, order_of_return(offload, grouping), offload->limit, is_wanted);
+    keep_best_rows(translator, sort_keys, limit, is_wanted);
 }

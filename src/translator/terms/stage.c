@@ -42,30 +42,50 @@ Stage stage_copy(const Stage *stage) {
     return copy;
 }
 
-Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *sink,
-                 bool keeps_groups) {
-    Part answer;
-    SinkStatus status;
-
-    if (sink->words > MAX_SINK_WORDS)
-        decline(translator, "the query has too many keys and aggregates");
-    if (!translator->scan)
-        return (Answer){0};
-
+/* Leaves the words with the engine. */
+static SinkStatus send_stage(Translator *translator, const Stage *stage, const SinkShape *sink,
+                             bool keeps_groups, Reply *reply) {
     StageHeader header = {
         translator->scan->id,        .input_words = stage->input_words, .sink = *sink,
         .max_rows = stage->max_rows, .keeps_groups = keeps_groups,      .kept_at = stage->kept_at,
         .sampling = stage->sampling};
     Part message = compile_stage(translator, stage, header);
-    require_done(translator, transfer_message(REQUEST_STAGES, translator->place, message, &answer));
+    SinkStatus status;
+
+    require_done(translator, transfer_question(REQUEST_STAGES, translator->place, message, reply));
     pfree(message.data);
-    memcpy(&status, answer.data, sizeof status);
+    memcpy(&status, connection.channel->staging, sizeof status);
+    return status;
+}
+
+static void require_success(Translator *translator, const Stage *stage, SinkStatus status) {
     if (status.failed)
         decline(translator, "a row raises an error, or has a value that the kernels cannot hold");
     if (stage->max_rows > 0 && status.count > stage->max_rows)
-        decline(translator, "so many rows pass that reading them all is faster");
-    return (Answer){sink->kind == SINK_ROWS ? status.count : sink->slots,
-                    (uint64 *)((char *)answer.data + sizeof status), status.is_full};
+        decline(translator, "the result has so many rows that PostgreSQL's plan is faster");
+}
+
+static uint64 *download_words(Translator *translator, Reply *reply) {
+    require_done(translator, transfer_answer(reply, NULL));
+    return sink_words(reply->result.parts[PART_VALUES].data);
+}
+
+static void require_narrow_sink(Translator *translator, const SinkShape *sink) {
+    if (sink->words > MAX_SINK_WORDS)
+        decline(translator, "the query has too many keys and aggregates");
+}
+
+Answer stage_run(Translator *translator, const Stage *stage, const SinkShape *sink,
+                 bool keeps_groups) {
+    Reply reply;
+
+    require_narrow_sink(translator, sink);
+    if (!translator->scan)
+        return (Answer){0};
+    SinkStatus status = send_stage(translator, stage, sink, keeps_groups, &reply);
+    uint64 *words = download_words(translator, &reply);
+    require_success(translator, stage, status);
+    return (Answer){sink->kind == SINK_ROWS ? status.count : sink->slots, words, status.is_full};
 }
 
 static int compare_rows(const void *a, const void *b, void *sort_count) {
@@ -83,21 +103,57 @@ void sort_answer(Answer answer, int words, int sort_count) {
         qsort_arg(answer.words, answer.count, words * sizeof(uint64), compare_rows, &sort_count);
 }
 
-Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
-                   double expected_rows) {
-    double capacity = Min(Max(2 * expected_rows, MIN_ROW_CAPACITY), (double)stage.rows);
-    SinkShape sink = {SINK_ROWS, (uint32)Max(capacity, 1), list_length(terms), sort_count};
+/* Makes the stage write the terms of each row. */
+static SinkShape write_rows(Stage *stage, List *terms, int sort_count, double expected_rows) {
+    double capacity = Min(Max(2 * expected_rows, MIN_ROW_CAPACITY), (double)stage->rows);
     ListCell *cell;
 
-    stage = stage_copy(&stage);
-    stage_add(&stage, OP_FIND_TARGET, constant(0), 0);
+    *stage = stage_copy(stage);
+    stage_add(stage, OP_FIND_TARGET, constant(0), 0);
     foreach (cell, terms)
-        stage_add(&stage, OP_WRITE, lfirst(cell), foreach_current_index(cell));
+        stage_add(stage, OP_WRITE, lfirst(cell), foreach_current_index(cell));
+    return (SinkShape){SINK_ROWS, (uint32)Max(capacity, 1), list_length(terms), sort_count};
+}
 
+Answer stage_fetch(Translator *translator, Stage stage, List *terms, int sort_count,
+                   double expected_rows) {
+    SinkShape sink = write_rows(&stage, terms, sort_count, expected_rows);
     Answer answer = stage_run(translator, &stage, &sink, false);
+
     if (answer.count < MIN_ROWS_SORTED_IN_ENGINE)
         sort_answer(answer, (int)sink.words, sort_count);
     return answer;
+}
+
+SpooledRows spool_rows(Translator *translator, const uint64 *words, uint64 count, uint32 stride) {
+    SpooledRows rows = {NULL, 0, count, stride};
+
+    if (translator->scan) {
+        rows.spool = spool_create(translator->results);
+        require_done(translator, spool_has_room(rows.spool, count * stride * sizeof *words));
+        spool_write(rows.spool, words, count * stride * sizeof *words);
+    }
+    return rows;
+}
+
+SpooledRows stage_spool(Translator *translator, Stage stage, List *terms, int sort_count,
+                        double expected_rows) {
+    SinkShape sink = write_rows(&stage, terms, sort_count, expected_rows);
+    Reply reply;
+
+    require_narrow_sink(translator, &sink);
+    if (!translator->scan)
+        return (SpooledRows){0};
+    SinkStatus status = send_stage(translator, &stage, &sink, false, &reply);
+    require_success(translator, &stage, status);
+    if (status.count < MIN_ROWS_SORTED_IN_ENGINE) {
+        Answer answer = {status.count, download_words(translator, &reply)};
+        sort_answer(answer, (int)sink.words, sort_count);
+        return spool_rows(translator, answer.words, answer.count, sink.words);
+    }
+    Spool *spool = spool_create(translator->results);
+    require_done(translator, transfer_answer(&reply, spool));
+    return (SpooledRows){spool, sizeof status, status.count, sink.words};
 }
 
 void fail_if(Translator *translator, Term *condition) {

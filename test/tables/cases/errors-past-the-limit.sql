@@ -6,7 +6,7 @@ ANALYZE t;
 SELECT id FROM t WHERE s::int = 25 LIMIT 2;
 -- @check declined
 SELECT EXISTS (SELECT FROM t WHERE s::int = 25);
--- @check scan
+-- @check fallback
 SELECT id FROM t WHERE id > 20000 AND s::int = 25 LIMIT 2;
 -- @check scan
 SELECT id FROM t WHERE s ~ '^25' LIMIT 2;

@@ -1,0 +1,256 @@
+/* Chooses between the engine and PostgreSQL's plan, for one execution, and makes the attempt. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "storage/bufmgr.h"
+#include "storage/predicate.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "src/cache/choices.h"
+#include "src/compat.h"
+#include "src/executor/state.h"
+#include "src/settings.h"
+
+static ExecutorRun_hook_type previous_run_hook;
+/* The running query, if its caller wants only some rows: a FETCH, or PL/pgSQL's SELECT INTO. */
+static const EState *partly_read;
+
+static void run_executor(QueryDesc *query, ScanDirection direction,
+                         uint64 count EXECUTOR_RUN_TAIL(bool once)) {
+    const EState *outer = partly_read;
+
+    partly_read = count > 0 ? query->estate : NULL;
+    (previous_run_hook ? previous_run_hook : standard_ExecutorRun)(query, direction,
+                                                                   count EXECUTOR_RUN_TAIL(once));
+    partly_read = outer;
+}
+
+void choice_init(void) {
+    previous_run_hook = ExecutorRun_hook;
+    ExecutorRun_hook = run_executor;
+}
+
+static bool may_stop_early(const OffloadState *state) {
+    Appetite appetite = state->plan->appetite;
+
+    return state->plan->is_streaming &&
+           (appetite == MAY_STOP_EARLY ||
+            (appetite == READS_AS_CLIENT && partly_read == executor_state(state)));
+}
+
+/* A cursor that can scroll could not go back across its end. */
+static bool takes_head_start(const OffloadState *state) {
+    return state->plan->has_head_start && may_stop_early(state) &&
+           !(state->flags & EXEC_FLAG_BACKWARD);
+}
+
+void choose_postgres(OffloadState *state, const char *reason) {
+    state->way = WAY_POSTGRES;
+    state->sites_used |= 1 << SITE_POSTGRES;
+    if (!state->fallback_reason)
+        state->fallback_reason = MemoryContextStrdup(executor_state(state)->es_query_cxt, reason);
+    spools_reset(&state->spools);
+}
+
+static void allocate_state(OffloadState *state) {
+    EState *estate = executor_state(state);
+    int count = list_length(state->plan->branches);
+    MemoryContext outer = MemoryContextSwitchTo(estate->es_query_cxt);
+
+    state->prospects = palloc(sizeof *state->prospects * count);
+    state->results = palloc(sizeof *state->results * count);
+    state->branch_numbers = palloc(sizeof *state->branch_numbers * count);
+    state->evaluation = CreateExprContext(estate);
+    state->spools.context =
+        AllocSetContextCreate(estate->es_query_cxt, "gpuagg results", ALLOCSET_DEFAULT_SIZES);
+    MemoryContextSwitchTo(outer);
+}
+
+static void find_live_branches(OffloadState *state) {
+    const Bitmapset *live = state->plan->has_pruning ? fallback_live_scans(state) : NULL;
+    ListCell *cell;
+
+    state->live_count = 0;
+    foreach (cell, state->plan->branches) {
+        Branch *branch = lfirst(cell);
+
+        if (state->plan->has_pruning && !bms_is_member(branch->scan_id, live))
+            continue;
+        state->branch_numbers[state->live_count] = foreach_current_index(cell);
+        state->prospects[state->live_count++] = (Prospect){
+            branch, ExecOpenScanRelation(executor_state(state), branch->table_index, state->flags),
+            .scale = 1, .cached_share = 1};
+    }
+}
+
+/* PostgreSQL evaluates the same expressions as its index scan starts. */
+static Node *evaluate_bounds(Node *node, void *context) {
+    if (!node || IsA(node, Const) || IsA(node, List) || !is_column_free((Expr *)node))
+        return expression_tree_mutator(node, evaluate_bounds, context);
+
+    int16 length;
+    bool by_value, is_null;
+    Datum value = ExecEvalExpr(ExecInitExpr((Expr *)node, NULL), context, &is_null);
+    get_typlenbyval(exprType(node), &length, &by_value);
+    return (Node *)makeConst(exprType(node), exprTypmod(node), exprCollation(node), length, value,
+                             is_null, by_value);
+}
+
+static double current_selectivity(OffloadState *state, const Branch *branch) {
+    return branch->index_conditions
+               ? estimate_selectivity(
+                     branch,
+                     (List *)evaluate_bounds((Node *)branch->index_conditions, state->evaluation))
+               : 1;
+}
+
+/* A range of partitions is cut at its ends, and those between them are alike. */
+static void estimate_by_parameters(OffloadState *state) {
+    double selectivity = -1;
+
+    for (int index = 0; index < state->live_count; index++) {
+        Prospect *prospect = &state->prospects[index];
+        const Branch *branch = prospect->branch;
+
+        if (!branch->index_conditions)
+            continue;
+        if (selectivity < 0 || index == 1 || index == state->live_count - 1)
+            selectivity = current_selectivity(state, branch);
+        prospect->scale = Max(selectivity * branch->table_rows, 1) / branch->visited_rows;
+    }
+}
+
+static const char *refuse_by_cost(OffloadState *state) {
+    const OffloadPlan *plan = state->plan;
+    const char *cause;
+
+    estimate_by_parameters(state);
+    if (spare_ns(plan, state->prospects, state->live_count) < 0) {
+        history_note_cheap(plan);
+        return CHEAPER_WITHOUT;
+    }
+    if ((cause = consult_cache(state->prospects, state->live_count, true)))
+        return cause;
+    state->spare_ns = spare_ns(plan, state->prospects, state->live_count);
+    if (state->spare_ns < 0)
+        return "too much of the table would be read from the heap";
+    if (!takes_head_start(state))
+        return NULL;
+
+    double blocks = ceil(head_start_blocks(plan, state->prospects));
+    if (blocks >= state->prospects->branch->table_blocks)
+        return "the query may stop after its first rows";
+    state->head_blocks = (BlockNumber)blocks;
+    return NULL;
+}
+
+/* Only PostgreSQL's own scans take the right predicate locks, and find the conflicts. */
+static bool looks_for_conflicts(const OffloadState *state) {
+    for (int index = 0; IsolationIsSerializable() && index < state->live_count; index++)
+        if (CheckForSerializableConflictOutNeeded(state->prospects[index].relation,
+                                                  executor_state(state)->es_snapshot))
+            return true;
+    return false;
+}
+
+/* What is known without a look at the tables. */
+static const char *refuse_at_once(const OffloadState *state) {
+    const OffloadPlan *plan = state->plan;
+
+    if (settings.offload == OFFLOAD_OFF)
+        return "gpuagg.offload is off";
+    if (state->is_forbidden || !extension_is_created())
+        return "the role may not call a function, or the extension has been dropped";
+    if (executor_state(state)->es_epq_active)
+        return "a row is checked again after a concurrent update";
+    if (settings.offload == OFFLOAD_ALWAYS)
+        return NULL;
+    /* The planner's estimates allow for groups that a node above stops reading. */
+    if (may_stop_early(state) && !takes_head_start(state) &&
+        !(plan->is_grouped && plan->appetite == MAY_STOP_EARLY))
+        return "the query may stop after its first rows";
+    return history_refusal(plan);
+}
+
+static const char *refuse(OffloadState *state) {
+    find_live_branches(state);
+    state->spare_ns = INFINITY;
+    if (state->live_count == 0)
+        return "no partition is left to read";
+    if (looks_for_conflicts(state))
+        return "a serializable transaction needs PostgreSQL's own scans";
+    return settings.offload == OFFLOAD_AUTO ? refuse_by_cost(state) : NULL;
+}
+
+void choose_way(OffloadState *state) {
+    const char *reason = refuse_at_once(state);
+
+    if (!reason) {
+        if (!state->evaluation)
+            allocate_state(state);
+        ResetExprContext(state->evaluation);
+        MemoryContext outer = MemoryContextSwitchTo(state->evaluation->ecxt_per_tuple_memory);
+        reason = refuse(state);
+        MemoryContextSwitchTo(outer);
+    }
+    if (reason)
+        choose_postgres(state, reason);
+    else if (state->head_blocks > 0)
+        state->way = WAY_HEAD_START;
+    else
+        attempt_offload(state);
+}
+
+static bool run_branch(OffloadState *state, const Prospect *prospect, OffloadResult *result) {
+    const Offload *offload = prospect->branch->offload;
+    bool is_optional = isfinite(state->spare_ns);
+    OffloadRun run = {offload,
+                      prospect->relation,
+                      state->evaluation,
+                      &state->spools,
+                      offload->is_limited ? state->limit : 0,
+                      may_stop_early(state),
+                      is_optional ? offload_limits(prospect, state->spare_ns) : NO_OFFLOAD_LIMITS};
+
+    /* Partitions for the future are common, and cannot be cached. */
+    *result = (OffloadResult){0};
+    if (state->live_count > 1 && prospect->cached_share == 0 &&
+        RelationGetNumberOfBlocks(prospect->relation) == 0)
+        return true;
+
+    bool is_done = offload_run(&run, result);
+    ResetExprContext(state->evaluation);
+    state->cached_blocks += result->scan.cached_blocks;
+    state->heap_blocks += result->scan.heap_blocks;
+    if (is_done && is_optional)
+        state->spare_ns =
+            Max(state->spare_ns - heap_overrun_ns(prospect, result->scan.heap_blocks), 0);
+    return is_done;
+}
+
+void attempt_offload(OffloadState *state) {
+    spools_reset(&state->spools);
+    for (int index = 0; index < state->live_count; index++) {
+        OffloadResult *result = &state->results[index];
+
+        if (!run_branch(state, &state->prospects[index], result)) {
+            history_note_attempt(state->plan, result);
+            choose_postgres(state, result->reason);
+            return;
+        }
+    }
+    for (int index = 0; index < state->live_count; index++)
+        if (state->results[index].outcome.site != SITE_POSTGRES) {
+            state->sites_used |= 1 << state->results[index].outcome.site;
+            table_scan_count(state->prospects[index].relation, &state->results[index].scan);
+        }
+    history_note_attempt(state->plan, NULL);
+    state->way = WAY_ENGINE;
+    state->has_new_results = true;
+}

@@ -1,0 +1,80 @@
+/*
+ * Reads a part of PostgreSQL's finished plan back into what it computes: conditions on tables, at
+ * most one grouping, and an order. It knows only core nodes, so it never looks past another
+ * extension's. How PostgreSQL gets there (indexes, workers, partial aggregates) drops out.
+ */
+#pragma once
+
+#include "src/plan/offload_plan.h"
+
+typedef enum Grain {
+    GRAIN_ROWS,
+    GRAIN_GROUPS,
+    GRAIN_SPLIT_GROUPS, /* of each worker or table by itself: only grouping them again makes sense
+                         */
+} Grain;
+
+typedef struct Subtree {
+    List *branches; /* Branch, without its offload and its times */
+    /* These three are over the branches' columns, which they name as Vars of OUTER_VAR. */
+    List *outputs, *having;
+    List *order; /* OrderKey; as far as it is known */
+
+    Grain grain;
+    const Plan *grouping; /* the topmost node that groups */
+    int key_count;        /* the first columns, by which that node groups */
+    int value_count;      /* those, and the ones that follow from them; the rest are aggregates */
+    Oid *key_operators;
+    List *columns;          /* of groups: a Var for each */
+    bool has_unknown_order; /* it has one that `order` does not tell */
+
+    bool is_shared;   /* among the processes of a Gather above it */
+    bool is_blocking; /* it reads all rows before it returns one */
+    bool is_sorted;   /* by a node of its own */
+    bool has_pruning; /* at run time */
+    bool has_effects; /* volatile functions or subplans, which must run just as they do */
+    int workers;      /* of a Gather within */
+    List *functions, *indexes;
+    Bitmapset *tables; /* all range table entries that EXPLAIN may have to name */
+} Subtree;
+
+/* Returns NULL, or why it cannot be read. `outer_workers` is of the Gather above, or 0. */
+const char *read_subtree(const PlannedStmt *statement, const Plan *plan, int outer_workers,
+                         Subtree *subtree);
+
+bool is_grouping_node(const Plan *plan);
+bool is_core_scan(const Plan *plan);
+/* Of an Append or a MergeAppend; else NIL. */
+List *appended_plans(const Plan *plan);
+/* Of a Gather or a Gather Merge; else 0. */
+int gather_workers(const Plan *plan);
+
+/* From 0; -1 if the list has no equal expression. */
+int position_in(List *exprs, const Expr *expr);
+/* Vars of `varno` with the types of these expressions. */
+List *vars_for(List *exprs, int varno);
+OrderKey *make_order_key(Expr *expr, Oid sort_operator, Oid collation, bool nulls_first);
+/* Substituting projections into one another can make an expression grow exponentially. */
+bool is_too_large(const void *expr);
+
+/* For the reader's own files. */
+
+List *target_expressions(List *targets);
+/* Notes the functions and the subplans of some of a node's expressions. */
+void note_expressions(Subtree *subtree, const void *exprs);
+/* Makes the outputs the branches' columns. */
+const char *flatten_outputs(Subtree *subtree);
+
+/* subtree_scans.c */
+
+const char *read_scan(const PlannedStmt *statement, const Scan *scan, int workers,
+                      Subtree *subtree);
+/* What a scan asks of its index, in terms of the table's columns. */
+List *index_conditions_of(const Scan *scan);
+
+/* subtree_groups.c */
+
+/* Makes groups GRAIN_SPLIT_GROUPS, if grouping them again would be like grouping their rows. */
+const char *split_groups(Subtree *subtree);
+/* `subtree` is the node's input at first. */
+const char *read_grouping(const Plan *plan, Subtree *subtree);

@@ -1,0 +1,164 @@
+/* Reads a scan: all that it tests, wherever PostgreSQL tests it, and the order of its index. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/stratnum.h"
+#include "access/table.h"
+#include "access/transam.h"
+#include "catalog/pg_am.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "src/planner/planner.h"
+
+/* An index-only scan names the index's columns. */
+static List *over_table(const Scan *scan, List *exprs) {
+    return IsA(scan, IndexOnlyScan)
+               ? (List *)substitute(exprs, INDEX_VAR,
+                                    target_expressions(((const IndexOnlyScan *)scan)->indextlist))
+               : exprs;
+}
+
+List *index_conditions_of(const Scan *scan) {
+    return IsA(scan, IndexScan)       ? ((const IndexScan *)scan)->indexqualorig
+           : IsA(scan, IndexOnlyScan) ? over_table(scan, ((const IndexOnlyScan *)scan)->recheckqual)
+           : IsA(scan, BitmapHeapScan) ? ((const BitmapHeapScan *)scan)->bitmapqualorig
+                                       : NIL;
+}
+
+static List *indexes_of(const Plan *plan) {
+    List *indexes = NIL, *members = IsA(plan, BitmapAnd)  ? ((const BitmapAnd *)plan)->bitmapplans
+                                    : IsA(plan, BitmapOr) ? ((const BitmapOr *)plan)->bitmapplans
+                                                          : NIL;
+    ListCell *cell;
+
+    if (IsA(plan, BitmapHeapScan))
+        return indexes_of(outerPlan(plan));
+    if (IsA(plan, IndexScan))
+        return list_make1_oid(((const IndexScan *)plan)->indexid);
+    if (IsA(plan, IndexOnlyScan))
+        return list_make1_oid(((const IndexOnlyScan *)plan)->indexid);
+    if (IsA(plan, BitmapIndexScan))
+        return list_make1_oid(((const BitmapIndexScan *)plan)->indexid);
+    foreach (cell, members)
+        indexes = list_concat(indexes, indexes_of(lfirst(cell)));
+    return indexes;
+}
+
+/* An index's own expressions call its table 1. */
+static List *for_scan(const Scan *scan, List *exprs) {
+    ChangeVarNodes((Node *)exprs, 1, (int)scan->scanrelid, 0);
+    return exprs;
+}
+
+static Expr *unrelabeled(Expr *expr) {
+    return IsA(expr, RelabelType) ? unrelabeled(((RelabelType *)expr)->arg) : expr;
+}
+
+/* The output that is this column of the table, or else this expression; or NULL. */
+static Expr *find_output(const Subtree *subtree, AttrNumber attribute, Expr *expr) {
+    ListCell *column, *output;
+
+    forboth (column, ((Branch *)linitial(subtree->branches))->columns, output, subtree->outputs) {
+        Expr *given = unrelabeled(lfirst(column));
+        if (expr ? equal(given, unrelabeled(expr))
+                 : IsA(given, Var) && ((Var *)given)->varattno == attribute)
+            return lfirst(output);
+    }
+    return NULL;
+}
+
+static void read_btree_order(const Scan *scan, Relation index, bool is_backward, Subtree *subtree) {
+    List *exprs = for_scan(scan, RelationGetIndexExpressions(index));
+
+    for (int key = 0, next_expr = 0; key < IndexRelationGetNumberOfKeyAttributes(index); key++) {
+        AttrNumber attribute = index->rd_index->indkey.values[key];
+        Expr *output =
+            find_output(subtree, attribute, attribute ? NULL : list_nth(exprs, next_expr++));
+        bool is_descending = is_backward != ((index->rd_indoption[key] & INDOPTION_DESC) != 0);
+        bool nulls_first = is_backward != ((index->rd_indoption[key] & INDOPTION_NULLS_FIRST) != 0);
+        Oid sort_operator = get_opfamily_member(
+            index->rd_opfamily[key], index->rd_opcintype[key], index->rd_opcintype[key],
+            is_descending ? BTGreaterStrategyNumber : BTLessStrategyNumber);
+
+        if (output)
+            subtree->order =
+                lappend(subtree->order, make_order_key(output, sort_operator,
+                                                       index->rd_indcollation[key], nulls_first));
+    }
+}
+
+/* Returns a partial index's predicate, for which the plan has no condition. */
+static List *read_index(const Scan *scan, Subtree *subtree) {
+    Relation index = index_open(linitial_oid(subtree->indexes), AccessShareLock);
+    List *predicate = for_scan(scan, RelationGetIndexPredicate(index));
+
+    subtree->has_unknown_order = true;
+    if (index->rd_rel->relam == BTREE_AM_OID)
+        read_btree_order(scan, index,
+                         ScanDirectionIsBackward(
+                             IsA(scan, IndexScan) ? ((const IndexScan *)scan)->indexorderdir
+                                                  : ((const IndexOnlyScan *)scan)->indexorderdir),
+                         subtree);
+    index_close(index, NoLock);
+    return predicate;
+}
+
+/* An adviser such as HypoPG has EXPLAIN plan with indexes that do not exist. */
+static bool has_imaginary_index(List *indexes) {
+    ListCell *cell;
+
+    foreach (cell, indexes)
+        if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(lfirst_oid(cell))))
+            return true;
+    return false;
+}
+
+static const char *measure_table(Branch *branch) {
+    Relation relation = table_open(branch->relation, NoLock);
+    const char *refusal = branch->relation < FirstNormalObjectId ? "it is a system catalog"
+                                                                 : table_scan_refusal(relation);
+    BlockNumber blocks = 0;
+    double visible_share;
+
+    if (!refusal)
+        estimate_rel_size(relation, NULL, &blocks, &branch->table_rows, &visible_share);
+    branch->table_blocks = blocks;
+    table_close(relation, NoLock);
+    return refusal;
+}
+
+const char *read_scan(const PlannedStmt *statement, const Scan *scan, int workers,
+                      Subtree *subtree) {
+    Branch *branch = MAKE_RECORD(Branch);
+
+    branch->table_index = scan->scanrelid;
+    branch->relation = rt_fetch(scan->scanrelid, statement->rtable)->relid;
+    branch->scan_id = scan->plan.plan_node_id;
+    branch->scan_tag = nodeTag(scan);
+    branch->columns = over_table(scan, target_expressions(scan->plan.targetlist));
+    *subtree = (Subtree){list_make1(branch), vars_for(branch->columns, OUTER_VAR),
+                         .is_shared = scan->plan.parallel_aware, .indexes = indexes_of(&scan->plan),
+                         .tables = bms_make_singleton((int)scan->scanrelid)};
+
+    const char *refusal = measure_table(branch);
+    if (refusal || has_imaginary_index(subtree->indexes))
+        return refusal ? refusal : "another extension plans a part of the query";
+
+    /* A bitmap scan's conditions include the predicates. */
+    List *indexed = index_conditions_of(scan);
+    if (IsA(scan, IndexScan) || IsA(scan, IndexOnlyScan))
+        indexed = list_concat(read_index(scan, subtree), indexed);
+    branch->conditions = list_concat_copy(indexed, over_table(scan, scan->plan.qual));
+    branch->indexed_count = list_length(indexed);
+    branch->index_conditions = has_parameters(indexed) ? indexed : NIL;
+    branch->rows = whole_rows(&scan->plan, workers);
+    note_expressions(subtree, list_make2(branch->columns, branch->conditions));
+    return NULL;
+}
