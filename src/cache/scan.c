@@ -158,6 +158,7 @@ Status table_scan_open(Relation relation, Snapshot snapshot, const ScanColumn *c
     MemoryContextDelete(MemoryContextSwitchTo(outer));
     if (status == STATUS_DONE && reading.stop.cause)
         scan->refusal = describe_stop(&reading);
+    scan->is_over_limit = scan->refusal && reading.stop.cause != STOP_UNFIT;
     return status;
 }
 

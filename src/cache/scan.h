@@ -23,11 +23,10 @@ typedef struct TableScan {
     uint64 id;   /* names it in the engine, for this connection */
     uint64 rows; /* that the snapshot sees */
     BlockNumber cached_blocks, heap_blocks;
-    int workers;        /* that helped to read the heap */
-    ColumnFacts *facts; /* by column */
-    /* If set, no scan is open: it would pass its limits, or a value has no encoding. For EXPLAIN.
-     */
-    const char *refusal;
+    int workers;         /* that helped to read the heap */
+    ColumnFacts *facts;  /* by column */
+    const char *refusal; /* if set, no scan is open; in words for EXPLAIN */
+    bool is_over_limit;  /* that is why; or else a value has no encoding */
 } TableScan;
 
 /* `columns[LOCATION_COLUMN]` is 0. Works for tables that are not cached, too. */

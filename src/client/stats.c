@@ -9,7 +9,8 @@
 #define TINY_CALLS_PER_TIMING 64
 
 const char *const fallback_names[FALLBACK_COUNT] = {"", "engine unavailable", "out of memory",
-                                                    "error or unsupported value"};
+                                                    "error or unsupported value",
+                                                    "too little is cached"};
 const char *const site_engines[SITE_COUNT] = {"postgres", "cpu", "cpu", "gpu"};
 
 uint64 pending_stats[STATS_ROWS][TALLY_COUNT];

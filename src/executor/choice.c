@@ -18,17 +18,24 @@
 #include "src/settings.h"
 
 static ExecutorRun_hook_type previous_run_hook;
-/* The running query, if its caller wants only some rows: a FETCH, or PL/pgSQL's SELECT INTO. */
-static const EState *partly_read;
+
+/* A client that fetches so many rows at a time is going through all of them. */
+#define MIN_BATCH_ROWS 100
+
+/* The running query, and the rows that its caller wants: as by FETCH, or SELECT INTO. 0 for all. */
+static struct ClientRequest {
+    const EState *query;
+    uint64 count;
+} request;
 
 static void run_executor(QueryDesc *query, ScanDirection direction,
                          uint64 count EXECUTOR_RUN_TAIL(bool once)) {
-    const EState *outer = partly_read;
+    struct ClientRequest outer = request;
 
-    partly_read = count > 0 ? query->estate : NULL;
+    request = (struct ClientRequest){query->estate, count};
     (previous_run_hook ? previous_run_hook : standard_ExecutorRun)(query, direction,
                                                                    count EXECUTOR_RUN_TAIL(once));
-    partly_read = outer;
+    request = outer;
 }
 
 void choice_init(void) {
@@ -40,19 +47,27 @@ static bool may_stop_early(const OffloadState *state) {
     Appetite appetite = state->plan->appetite;
 
     return state->plan->is_streaming &&
-           (appetite == MAY_STOP_EARLY ||
-            (appetite == READS_AS_CLIENT && partly_read == executor_state(state)));
+           (appetite == MAY_STOP_EARLY || (appetite == READS_AS_CLIENT && request.count > 0 &&
+                                           request.query == executor_state(state)));
+}
+
+/* Not if one batch, as postgres_fdw fetches them, has room for all the rows that are expected. */
+static bool is_likely_to_stop(const OffloadState *state) {
+    return may_stop_early(state) &&
+           (state->plan->appetite == MAY_STOP_EARLY ||
+            (double)request.count <
+                Max(executor_state(state)->es_plannedstmt->planTree->plan_rows, MIN_BATCH_ROWS));
 }
 
 /* A cursor that can scroll could not go back across its end. */
 static bool takes_head_start(const OffloadState *state) {
-    return state->plan->has_head_start && may_stop_early(state) &&
+    return state->plan->has_head_start && is_likely_to_stop(state) &&
            !(state->flags & EXEC_FLAG_BACKWARD);
 }
 
 void choose_postgres(OffloadState *state, const char *reason) {
     state->way = WAY_POSTGRES;
-    state->sites_used |= 1 << SITE_POSTGRES;
+    count_site(state, SITE_POSTGRES);
     if (!state->fallback_reason)
         state->fallback_reason = MemoryContextStrdup(executor_state(state)->es_query_cxt, reason);
     spools_reset(&state->spools);
@@ -172,7 +187,7 @@ static const char *refuse_at_once(const OffloadState *state) {
     if (settings.offload == OFFLOAD_ALWAYS)
         return NULL;
     /* The planner's estimates allow for groups that a node above stops reading. */
-    if (may_stop_early(state) && !takes_head_start(state) &&
+    if (is_likely_to_stop(state) && !takes_head_start(state) &&
         !(plan->is_grouped && plan->appetite == MAY_STOP_EARLY))
         return "the query may stop after its first rows";
     return history_refusal(plan);
@@ -185,7 +200,10 @@ static const char *refuse(OffloadState *state) {
         return "no partition is left to read";
     if (looks_for_conflicts(state))
         return "a serializable transaction needs PostgreSQL's own scans";
-    return settings.offload == OFFLOAD_AUTO ? refuse_by_cost(state) : NULL;
+    if (settings.offload == OFFLOAD_AUTO)
+        return refuse_by_cost(state);
+    consult_cache(state->prospects, state->live_count, true); /* so that it gets loaded */
+    return NULL;
 }
 
 void choose_way(OffloadState *state) {
@@ -226,8 +244,7 @@ static bool run_branch(OffloadState *state, const Prospect *prospect, OffloadRes
 
     bool is_done = offload_run(&run, result);
     ResetExprContext(state->evaluation);
-    state->cached_blocks += result->scan.cached_blocks;
-    state->heap_blocks += result->scan.heap_blocks;
+    count_blocks(state, &result->scan);
     if (is_done && is_optional)
         state->spare_ns =
             Max(state->spare_ns - heap_overrun_ns(prospect, result->scan.heap_blocks), 0);
@@ -247,7 +264,7 @@ void attempt_offload(OffloadState *state) {
     }
     for (int index = 0; index < state->live_count; index++)
         if (state->results[index].outcome.site != SITE_POSTGRES) {
-            state->sites_used |= 1 << state->results[index].outcome.site;
+            count_site(state, state->results[index].outcome.site);
             table_scan_count(state->prospects[index].relation, &state->results[index].scan);
         }
     history_note_attempt(state->plan, NULL);

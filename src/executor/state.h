@@ -69,7 +69,6 @@ typedef struct OffloadState {
     /* Over all executions. */
     int sites_used; /* a bit for each */
     const char *fallback_reason;
-    int64 cached_blocks, heap_blocks;
 } OffloadState;
 
 static inline EState *executor_state(const OffloadState *state) {
@@ -124,4 +123,7 @@ bool next_shared_location(OffloadState *state, uint64 *location);
 
 /* explain.c */
 
+/* Counts an execution, or one branch of it, for EXPLAIN ANALYZE. */
+void count_site(OffloadState *state, Site site);
+void count_blocks(OffloadState *state, const TableScan *scan);
 void explain_offload(CustomScanState *node, List *ancestors, ExplainState *output);

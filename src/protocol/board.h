@@ -48,6 +48,7 @@ typedef enum Fallback {
     FALLBACK_UNAVAILABLE,
     FALLBACK_OUT_OF_MEMORY,
     FALLBACK_VALUE,
+    FALLBACK_UNCACHED,
     FALLBACK_COUNT
 } Fallback;
 

@@ -195,7 +195,8 @@ bool offload_run(const OffloadRun *run, OffloadResult *result) {
         outcome.site = SITE_POSTGRES;
         result->reason = psprintf("%s: %s", fallback_names[outcome.fallback], connection.detail);
     } else if (result->reason) {
-        outcome = (Outcome){SITE_POSTGRES, FALLBACK_VALUE};
+        outcome = (Outcome){SITE_POSTGRES,
+                            result->scan.is_over_limit ? FALLBACK_UNCACHED : FALLBACK_VALUE};
     }
     outcome.resident = outcome.site != SITE_POSTGRES && result->scan.heap_blocks == 0;
     result->outcome = outcome;

@@ -26,6 +26,7 @@ def test_text_functions(
     database = create_database("template0", f"ENCODING '{encoding}'")
     settings = {"client_encoding": "UTF8", "gpuagg.engine": each_engine}
     with server.connect(database, settings=settings) as conn:
+        conn.execute("CREATE EXTENSION gpuagg")
         # In LATIN1, ª has the byte that would continue a character of UTF-8.
         conn.execute("""
             CREATE TABLE words AS

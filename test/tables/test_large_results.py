@@ -42,7 +42,8 @@ def test_only_winners_come_back(conn: Connection, each_engine: str) -> None:
 def test_text_stays_in_the_engine(conn: Connection, each_engine: str) -> None:
     """Fetching a dictionary costs more than PostgreSQL's plan, so auto would decline these."""
     conn.execute("SET gpuagg.offload = auto")
-    assert not offloaded_nodes(explain(conn, "SELECT count(*) FROM pages WHERE title > '8'"))
+    by_collation = "SELECT count(*) FROM pages WHERE title > '8'"
+    assert "too many distinct" in offloaded_node(conn, by_collation)["Fallback Reason"]
     for query in [
         "SELECT count(*) FROM pages WHERE url > 'https://www.example.org/Page/8'",
         "SELECT count(*) FROM pages WHERE 'https://www.example.org/Page/8' < url",
@@ -55,4 +56,5 @@ def test_text_stays_in_the_engine(conn: Connection, each_engine: str) -> None:
 
     # PostgreSQL would have to rank every text.
     conn.execute("ANALYZE pages")
+    assert not offloaded_nodes(explain(conn, by_collation))
     assert not offloaded_nodes(explain(conn, "SELECT min(url) FROM pages GROUP BY id"))

@@ -20,7 +20,10 @@ static bool comes_from_outside(int code) {
            code == ERRCODE_LOCK_NOT_AVAILABLE;
 }
 
-/* Returns the error that rolled it back, or NULL. */
+/*
+ * Returns the work's error, or NULL. It rolls back either way: nothing was written, and a commit
+ * would start a new command, which CREATE TABLE AS cannot do in parallel mode.
+ */
 static ErrorData *run_in_subtransaction(void (*work)(void *), void *argument) {
     MemoryContext memory = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
@@ -29,18 +32,15 @@ static ErrorData *run_in_subtransaction(void (*work)(void *), void *argument) {
     BeginInternalSubTransaction(NULL);
     MemoryContextSwitchTo(memory);
     PG_TRY();
-    {
-        work(argument);
-        ReleaseCurrentSubTransaction();
-    }
+    { work(argument); }
     PG_CATCH();
     {
         MemoryContextSwitchTo(memory);
         error = CopyErrorData();
         FlushErrorState();
-        RollbackAndReleaseCurrentSubTransaction();
     }
     PG_END_TRY();
+    RollbackAndReleaseCurrentSubTransaction();
     MemoryContextSwitchTo(memory);
     CurrentResourceOwner = owner;
     return error;

@@ -125,22 +125,15 @@ def test_heap_rows_spill_within_the_budget(conn: Connection) -> None:
     assert "host_memory" in offloaded_node(conn, TOTALS.format("noise"))["Fallback Reason"]
 
 
-def test_result_larger_than_the_budget(conn: Connection) -> None:
-    """The engine has room for the codes, but the backend not for their texts."""
+def test_texts_larger_than_the_budget(conn: Connection) -> None:
+    """The engine has room for the codes, but the backend not for the texts that it computes."""
     set_budget(conn, "host_memory", 32 * MB)
-    conn.execute(
-        "CREATE TABLE letters AS SELECT g AS id, g::text AS name, repeat((g % 9)::text, 300) body"
-        " FROM generate_series(1, 100000) g"
-    )
-    for query in (
-        "SELECT id, body, count(*) FROM letters GROUP BY 1, 2",
-        "SELECT count(DISTINCT repeat(name, 4000)) FROM letters WHERE id < 3000",
-    ):
-        conn.execute("RESET work_mem")
-        compare(conn, f"SELECT count(*), sum(hashtext(s::text)) FROM ({query}) s")
-        assert "the result is larger than" in offloaded_node(conn, query)["Fallback Reason"]
-        conn.execute("SET work_mem = '200MB'")
-        assert offloaded_node(conn, query)["Engine"] != "postgres"
+    conn.execute("CREATE TABLE letters AS SELECT g::text AS name FROM generate_series(1, 3000) g")
+    query = "SELECT count(DISTINCT repeat(name, 4000)) FROM letters"
+    compare(conn, query)
+    assert "needs more than" in offloaded_node(conn, query)["Fallback Reason"]
+    conn.execute("SET work_mem = '200MB'")
+    assert offloaded_node(conn, query)["Engine"] != "postgres"
 
 
 def test_table_larger_than_the_device(request: pytest.FixtureRequest, has_gpu: bool) -> None:

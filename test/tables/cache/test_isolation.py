@@ -6,7 +6,7 @@ import pytest
 from support import Connect, Connection, scalar
 from tables import accounts
 from tables.accounts import ROWS, check, check_rows
-from tables.observe import executions
+from tables.observe import executions, offloaded_node
 
 # Each changes this many blocks, and adds none.
 WRITES = {
@@ -202,7 +202,9 @@ def test_serializable_finds_write_skew(
 
 def test_serializable_uses_no_cache(conn: Connection, blocks: int) -> None:
     conn.execute("BEGIN ISOLATION LEVEL SERIALIZABLE")
-    assert check(conn) == (0, blocks)
+    node = offloaded_node(conn, accounts.AGGREGATE.format("accounts"))
+    assert (node["Engine"], node["Cached Blocks"]) == ("postgres", 0)
+    assert "serializable" in node["Fallback Reason"]
     conn.execute("COMMIT")
     # Such a transaction waits for a snapshot that can have no conflict.
     conn.execute("BEGIN ISOLATION LEVEL SERIALIZABLE, READ ONLY, DEFERRABLE")

@@ -42,3 +42,6 @@ SELECT set_config(name, 'on', false) FROM pg_settings WHERE name IN ('force_para
 SELECT host, count(*), sum(delay) FROM pings GROUP BY host ORDER BY host;
 -- @check scan
 SELECT id FROM pings WHERE delay = 1 ORDER BY id;
+-- An expression that may fail is evaluated in a subtransaction, while this statement has a command open.
+-- @check
+CREATE TABLE recent AS SELECT host, count(*) FROM pings WHERE id > extract(year FROM now() - interval '3000 years') GROUP BY host;
