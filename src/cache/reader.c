@@ -11,7 +11,6 @@
 #include "miscadmin.h"
 #include "optimizer/paths.h"
 #include "storage/bufmgr.h"
-#include "storage/predicate.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -42,15 +41,13 @@ typedef struct Reader {
     Allowance allowance;
     Encoder *encoder;
     BufferAccessStrategy strategy;
-    bool checks_conflicts;
     BlockLsn blocks[MAX_SEGMENT_BLOCKS];
     uint32 block_count;
     StringInfoData message;
 } Reader;
 
-static bool is_visible(const Reader *reader, Buffer buffer, BlockNumber block, OffsetNumber offset,
-                       bool is_all_visible) {
-    const Reading *reading = reader->reading;
+static bool is_visible(const Reading *reading, Buffer buffer, BlockNumber block,
+                       OffsetNumber offset) {
     Page page = BufferGetPage(buffer);
     ItemId item = PageGetItemId(page, offset);
     HeapTupleData tuple = {.t_len = ItemIdGetLength(item),
@@ -58,12 +55,7 @@ static bool is_visible(const Reader *reader, Buffer buffer, BlockNumber block, O
                            .t_data = (HeapTupleHeader)PageGetItem(page, item)};
 
     ItemPointerSet(&tuple.t_self, block, offset);
-    bool visible =
-        is_all_visible || HeapTupleSatisfiesVisibility(&tuple, reading->snapshot, buffer);
-    if (reader->checks_conflicts)
-        HeapCheckForSerializableConflictOut(visible, reading->relation, &tuple, buffer,
-                                            reading->snapshot);
-    return visible;
+    return HeapTupleSatisfiesVisibility(&tuple, reading->snapshot, buffer);
 }
 
 static void read_block(Reader *reader, BlockNumber block) {
@@ -88,8 +80,7 @@ static void read_block(Reader *reader, BlockNumber block) {
             (BlockLsn){reading->is_load ? BufferGetLSNAtomic(buffer) : 0, block};
         for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
             if (ItemIdIsNormal(PageGetItemId(page, offset)) &&
-                ((is_all_visible && !reader->checks_conflicts) ||
-                 is_visible(reader, buffer, block, offset, is_all_visible)))
+                (is_all_visible || is_visible(reading, buffer, block, offset)))
                 offsets[count++] = offset;
     }
     LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
@@ -196,8 +187,6 @@ static void take_part(const Reading *reading, Shared *shared) {
                                      shared->limits, &reader->allowance);
     if (reading->wanted_count > (BlockNumber)NBuffers / 4)
         reader->strategy = GetAccessStrategy(BAS_BULKREAD);
-    reader->checks_conflicts = !reading->is_load && CheckForSerializableConflictOutNeeded(
-                                                        reading->relation, reading->snapshot);
     initStringInfo(&reader->message);
 
     while (goes_on(reader) &&

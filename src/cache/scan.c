@@ -5,7 +5,6 @@
 #include "executor/instrument.h"
 #include "optimizer/cost.h"
 #include "pgstat.h"
-#include "storage/predicate.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -141,10 +140,7 @@ Status table_scan_open(Relation relation, Snapshot snapshot, const ScanColumn *c
     *scan = (TableScan){.facts = palloc0(column_count * sizeof(ColumnFacts))};
     MemoryContext outer = MemoryContextSwitchTo(
         AllocSetContextCreate(CurrentMemoryContext, "gpuagg scan", ALLOCSET_DEFAULT_SIZES));
-    PredicateLockRelation(relation, snapshot);
-    /* Only a look at each tuple finds the conflicts of a serializable transaction. */
-    bool uses_cache = snapshot->snapshot_type == SNAPSHOT_MVCC && !table_cache_obstacle(relation) &&
-                      !CheckForSerializableConflictOutNeeded(relation, snapshot);
+    bool uses_cache = snapshot->snapshot_type == SNAPSHOT_MVCC && !table_cache_obstacle(relation);
 
     Status status = split_open(relation, uses_cache ? PURPOSE_QUERY : PURPOSE_HEAP_QUERY, columns,
                                column_count, &split);

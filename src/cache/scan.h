@@ -29,7 +29,10 @@ typedef struct TableScan {
     bool is_over_limit;  /* that is why; or else a value has no encoding */
 } TableScan;
 
-/* `columns[LOCATION_COLUMN]` is 0. Works for tables that are not cached, too. */
+/*
+ * `columns[LOCATION_COLUMN]` is 0. Works for tables that are not cached, too. It takes no predicate
+ * lock and finds no conflict, so it is not for a serializable transaction that needs those.
+ */
 Status table_scan_open(Relation relation, Snapshot snapshot, const ScanColumn *columns,
                        int column_count, ScanLimits limits, TableScan *scan);
 

@@ -58,9 +58,6 @@ static Value read_column(Translator *translator, AttrNumber attribute, int index
     const ColumnFacts *facts = &translator->facts[index];
     Value value = plain_value(getBaseType(definition->atttypid), load_column(translator, index, 0));
 
-    if (facts->is_unfit)
-        decline(translator, "column \"%s\" has a NaN, an infinity or over 18 digits",
-                NameStr(definition->attname));
     switch (translator->columns[index] < 0 ? ENCODING_INTEGER : type_encoding(value.type)) {
     case ENCODING_FLOAT32:
         value.term = unary(OP_WIDEN_REAL, value.term);
