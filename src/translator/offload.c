@@ -50,8 +50,7 @@ static List *row_expressions(const Offload *offload) {
 
 static void find_locations(Translator *translator, const OffloadRun *run, OffloadResult *result) {
     const Offload *offload = run->offload;
-    Term *location = term_input(OP_LOAD_LOCATION, LOCATION_COLUMN, NULL, 0,
-                                (int64)MaxBlockNumber << LOCATION_OFFSET_BITS | MaxOffsetNumber);
+    Term *location = row_location();
     Value place = plain_value(INT8OID, location);
     SortKey tie_breaker = {.value = &place, .only_breaks_ties = true};
     List *order = offload_sort_keys(offload);

@@ -74,7 +74,6 @@ typedef struct Translator {
     Arena arena;           /* for the values of dictionaries and labels */
     Labels *labels;
     Bitmapset *evaluated_columns, *tested_columns; /* as in OffloadNeeds */
-    bool may_raise;                                /* likewise */
     const TermTable *kept_tables[KEPT_LOOKUP_TABLES];
     int kept_table_count; /* ever */
 

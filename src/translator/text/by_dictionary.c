@@ -171,21 +171,6 @@ static bool sees_storage(Node *node, void *unused) {
                     expression_tree_walker(node, sees_storage, NULL));
 }
 
-/* clang-format off */
-/* A match fails by its pattern, which is the same for all values. */
-static bool may_fail_by_value(Expr *expr) {
-    List *args;
-
-    switch (called_function(expr, &args)) {
-    case F_TEXTLIKE: case F_TEXTNLIKE: case F_TEXTICLIKE: case F_TEXTICNLIKE:
-    case F_TEXTREGEXEQ: case F_TEXTREGEXNE: case F_TEXTICREGEXEQ: case F_TEXTICREGEXNE:
-        return may_fail(linitial(args)) || !is_column_free(lsecond(args));
-    default:
-        return may_fail(expr);
-    }
-}
-/* clang-format on */
-
 Value evaluate_by_dictionary(Translator *translator, Expr *expr) {
     AttrNumber attribute = only_column(expr);
 
@@ -201,7 +186,6 @@ Value evaluate_by_dictionary(Translator *translator, Expr *expr) {
                         ? all_codes(translator, &column)
                         : guarded_codes(translator, &column, !may_see_all);
 
-    translator->may_raise |= may_fail_by_value(expr);
     if (!is_reduced) /* slices are taken to be few */
         note_evaluation(translator, &column);
     Results results = evaluate_domain(translator, expr, &column, &domain);
