@@ -86,5 +86,7 @@ void run_grouped(Translator *translator, const OffloadRun *run, OffloadResult *r
 
 /* groups/having.c */
 
+/* Whether the next function evaluates any, which can call functions or fail. */
+bool has_expressions_on_groups(const Offload *offload, int64 limit);
 void drop_unwanted_groups(Translator *translator, const Offload *offload, int64 limit,
                           const Output *outputs);

@@ -161,14 +161,19 @@ static SpooledRows run_pass(Aggregation *aggregation, const OffloadRun *run, Out
     Translator *translator = aggregation->translator;
     const Offload *offload = run->offload;
     Grouping *last = &aggregation->levels[aggregation->level_count - 1];
+    /* What is evaluated can be seen, so the span of codes must not decide it. */
+    bool must_ignore_slots = all_outputs && keys_read_codes(aggregation->levels[0].packed_keys) &&
+                             has_expressions_on_groups(offload, run->limit);
 
     if (aggregation->level_count == 2)
         grouping_run(translator, &aggregation->levels[0]);
-    if (grouping_is_small(last)) {
+    if (grouping_is_small(last) && !must_ignore_slots) {
         GroupRows rows = grouping_run_and_fetch(translator, last);
         return spool_rows(translator, rows.words, rows.count, rows.stride);
     }
     grouping_run(translator, last);
+    if (must_ignore_slots)
+        translator->stage.rows = last->rows;
     if (all_outputs)
         drop_unwanted_groups(translator, offload, run->limit, all_outputs);
     translator->stage.max_rows = offload_max_rows(run, MIN_ROWS_LIMITED);

@@ -50,6 +50,16 @@ static Term *keep_nearly(Translator *translator, const Offload *offload, const O
     return wants_less ? is_less : is_more;
 }
 
+bool has_expressions_on_groups(const Offload *offload, int64 limit) {
+    List *outputs = list_concat_copy(offload->keys, offload->aggregates);
+    ListCell *cell;
+
+    foreach (cell, offload_sort_keys(offload))
+        if (limit > 0 && !list_member(outputs, ((SortKey *)lfirst(cell))->expr))
+            return true;
+    return offload->having != NIL;
+}
+
 void drop_unwanted_groups(Translator *translator, const Offload *offload, int64 limit,
                           const Output *outputs) {
     List *sort_keys = offload_sort_keys(offload);

@@ -55,6 +55,15 @@ double key_space(List *keys) {
     return combinations;
 }
 
+bool keys_read_codes(List *keys) {
+    ListCell *cell;
+
+    foreach (cell, keys)
+        if (((Term *)lfirst(cell))->reads_codes)
+            return true;
+    return false;
+}
+
 /* Powers of two unpack faster, where empty slots do not cost. */
 static int64 radix_of(const Field *field, bool is_dense) {
     uint64 span = span_of(field->term);

@@ -10,6 +10,8 @@ typedef struct PackedKeys {
 
 /* How many combinations the keys' bounds allow. */
 double key_space(List *keys);
+/* Whether dead values of a dictionary can count toward that. */
+bool keys_read_codes(List *keys);
 
 /* Dense slots rise with the keys, of which the first counts most. */
 PackedKeys pack_keys(List *keys, bool is_dense);

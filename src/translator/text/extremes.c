@@ -85,15 +85,6 @@ static Term *may_beat_sample(Narrowing sample) {
         equals(key, sample.wants_greatest ? ORDER_BEFORE_PREFIX : ORDER_AFTER_PREFIX), is_bounded));
 }
 
-static bool reads_codes(List *terms) {
-    ListCell *cell;
-
-    foreach (cell, terms)
-        if (((Term *)lfirst(cell))->reads_codes)
-            return true;
-    return false;
-}
-
 void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest, List *group_keys,
                        Estimate estimate) {
     Narrowing narrowing = {translator, value,    wants_greatest,
@@ -105,7 +96,7 @@ void drop_losing_texts(Translator *translator, Value *value, bool wants_greatest
 
     /* The planner expects a group for each row of such keys as date_trunc. The span of codes must
      * not decide how many texts are left, since too many make the translator decline. */
-    if (translator->scan && !reads_codes(group_keys))
+    if (translator->scan && !keys_read_codes(group_keys))
         narrowing.estimate.groups = Min(estimate.groups, key_space(group_keys));
     bool has_few_texts =
         translator->scan && translator->facts[value->dictionary].dictionary_size < FEW_TEXTS;

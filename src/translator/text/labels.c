@@ -123,6 +123,7 @@ Value recode(Translator *translator, Value value, int column) {
     value.term = term_from_table(OP_LOOKUP, table_of_entries(recoded, count),
                                  with_constant(OP_SUBTRACT, value.term, first), 0,
                                  Max(size + value.term->high, 1));
+    value.term->reads_codes = true;
     value.has_labels = true;
     value.dictionary = column;
     return value;

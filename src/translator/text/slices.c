@@ -60,7 +60,10 @@ static bool sees_whole_text(Node *node, void *found) {
 static Term *first_with_slice(Translator *translator, const Value *column,
                               const TextFunction *function) {
     int64 size = translator->facts[column->dictionary].dictionary_size;
-    return map_dictionary(translator, column, function, Max(size - 1, 1));
+    Term *code = map_dictionary(translator, column, function, Max(size - 1, 1));
+
+    code->reads_codes = true;
+    return code;
 }
 
 bool reduce_to_slices(Translator *translator, Expr *expr, Value *column) {
