@@ -14,8 +14,7 @@ TABLES = f"""
     SELECT g AS id, g % 7 AS kind, g % 1000 AS v, repeat('x', 120) AS padding
     FROM generate_series(1, {ROWS}) g;
     CREATE TABLE ordinary AS TABLE events;
-    CREATE TABLE kinds AS SELECT g AS kind, 'kind ' || g AS name FROM generate_series(0, 6) g;
-    ANALYZE events, ordinary, kinds"""
+    CREATE TABLE kinds AS SELECT g AS kind, 'kind ' || g AS name FROM generate_series(0, 6) g"""
 
 # How the stand-in takes over the table events, which then has twice the rows.
 NEW_ROWS = f"SELECT id + {ROWS} AS id, kind, v + 1 AS v, padding FROM ONLY events"
@@ -89,6 +88,7 @@ def assert_ordinary_table_is_offloaded(stock: Connection, conn: Connection) -> N
 @pytest.fixture(autouse=True)
 def tables(stock: Connection, conn: Connection) -> None:
     on_both(stock, conn, TABLES)
+    on_both(stock, conn, "VACUUM ANALYZE events, ordinary, kinds")
 
 
 @pytest.mark.parametrize("takeover", TAKEOVERS)
