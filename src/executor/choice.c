@@ -43,12 +43,16 @@ void choice_init(void) {
     ExecutorRun_hook = run_executor;
 }
 
-static bool may_stop_early(const OffloadState *state) {
+static bool may_leave_rows_unread(const OffloadState *state) {
     Appetite appetite = state->plan->appetite;
 
-    return state->plan->is_streaming &&
-           (appetite == MAY_STOP_EARLY || (appetite == READS_AS_CLIENT && request.count > 0 &&
-                                           request.query == executor_state(state)));
+    return appetite == MAY_STOP_EARLY || (appetite == READS_AS_CLIENT && request.count > 0 &&
+                                          request.query == executor_state(state));
+}
+
+/* Before it has read all of the tables. */
+static bool may_stop_early(const OffloadState *state) {
+    return state->plan->is_streaming && may_leave_rows_unread(state);
 }
 
 /* Not if one batch, as postgres_fdw fetches them, has room for all the rows that are expected. */
@@ -261,6 +265,12 @@ void attempt_offload(OffloadState *state) {
             choose_postgres(state, result->reason);
             return;
         }
+    }
+    if (state->plan->fallible && may_leave_rows_unread(state) &&
+        !results_finish_without_error(state)) {
+        history_note_attempt(state->plan, &(OffloadResult){.outcome.fallback = FALLBACK_VALUE});
+        choose_postgres(state, "a group raises an error");
+        return;
     }
     for (int index = 0; index < state->live_count; index++)
         if (state->results[index].outcome.site != SITE_POSTGRES) {

@@ -3,6 +3,7 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "utils/memutils.h"
 
 #include "src/executor/nodes.h"
 #include "src/executor/state.h"
@@ -15,7 +16,7 @@ typedef struct GpuResultState {
 /* The node whose finishing plan is being initialized. */
 static OffloadState *initializing;
 
-static void init_finish(OffloadState *state) {
+static PlanState *init_finish(OffloadState *state) {
     EState *estate = executor_state(state);
     Plan *plan = state->plan->finish;
     int instrument = estate->es_instrument;
@@ -30,26 +31,72 @@ static void init_finish(OffloadState *state) {
     /* EXPLAIN does not show these nodes: how many groups the engine let through is its business. */
     estate->es_instrument = 0;
     initializing = state;
-    state->finish = init_plan(state, plan, 0);
+    PlanState *finish = init_plan(state, plan, 0);
     estate->es_instrument = instrument;
+    return finish;
+}
+
+static void rewind_results(OffloadState *state) {
+    state->current = 0;
+    state->next_row = state->claimed_end = 0;
+}
+
+static void bound_by_limit(const OffloadState *state, PlanState *finish) {
+    ExecSetTupleBound(state->limit > 0 && !state->plan->has_ties ? state->limit : -1, finish);
 }
 
 void results_start(OffloadState *state) {
     bool has_run = state->finish != NULL;
 
-    state->current = 0;
-    state->next_row = state->claimed_end = 0;
+    rewind_results(state);
     if (!state->plan->finish)
         return;
     if (!has_run)
-        init_finish(state);
-    ExecSetTupleBound(state->limit > 0 && !state->plan->has_ties ? state->limit : -1,
-                      state->finish);
+        state->finish = init_finish(state);
+    bound_by_limit(state, state->finish);
     if (has_run && state->has_new_results)
         UpdateChangedParamSet(state->finish, state->finish->plan->allParam);
     if (has_run)
         ExecReScan(state->finish);
     state->has_new_results = false;
+}
+
+typedef struct Rehearsal {
+    OffloadState *state;
+    EState *estate;
+} Rehearsal;
+
+static void read_wanted_groups(void *context) {
+    const Rehearsal *rehearsal = context;
+    OffloadState *state = rehearsal->state;
+    bool is_bounded = state->limit > 0 && !state->plan->has_ties;
+
+    initializing = state;
+    PlanState *finish = ExecInitNode(state->plan->finish, rehearsal->estate, 0);
+    bound_by_limit(state, finish);
+    for (int64 row = 0; !is_bounded || row < state->limit; row++) {
+        const TupleTableSlot *group = ExecProcNode(finish);
+        if (TupIsNull(group))
+            break;
+    }
+    ExecEndNode(finish);
+}
+
+/* With an executor state of its own, which an error may leave in any condition. */
+bool results_finish_without_error(OffloadState *state) {
+    const EState *outer = executor_state(state);
+
+    if (!can_trap(state->evaluation, (Expr *)state->plan->fallible))
+        return true;
+    EState *estate = CreateExecutorState();
+    estate->es_param_list_info = outer->es_param_list_info;
+    estate->es_param_exec_vals = outer->es_param_exec_vals;
+    rewind_results(state);
+
+    MemoryContext context = MemoryContextSwitchTo(estate->es_query_cxt);
+    bool succeeds = succeeds_in_trap(read_wanted_groups, &(Rehearsal){state, estate});
+    MemoryContextDelete(MemoryContextSwitchTo(context));
+    return succeeds;
 }
 
 static TupleTableSlot *next_group(OffloadState *state, ExprContext *context, TupleTableSlot *slot) {

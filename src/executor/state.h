@@ -105,6 +105,8 @@ Bitmapset *fallback_live_scans(OffloadState *state);
 /* results.c */
 
 void results_start(OffloadState *state);
+/* Tries out the groups that the plan may read: PostgreSQL could stop before one that fails. */
+bool results_finish_without_error(OffloadState *state);
 
 /* rows.c: these give the next row in the slot, which is the same for all calls, or NULL */
 

@@ -51,7 +51,9 @@ typedef struct OffloadPlan {
     List *branches;
     Plan *finish; /* combines, sorts and projects the results; NULL for rows in no order */
     Node *limit_count, *limit_offset; /* of the Limit above, if there is one */
-    List *functions, *indexes;        /* the OIDs that PostgreSQL's plan would check, and open */
+    List *fallible; /* HAVING and the select list, if they may fail on a group that PostgreSQL skips
+                     */
+    List *functions, *indexes; /* the OIDs that PostgreSQL's plan would check, and open */
 
     bool is_grouped;
     bool has_ties;     /* the limit is WITH TIES */

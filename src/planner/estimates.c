@@ -42,6 +42,10 @@
 #define COMBINED_GROUP_NS 220
 #define EVALUATED_VALUE_NS 100
 #define CANDIDATE_NS 100
+/* With fewer rows for each, sorting the engine's groups takes as long as PostgreSQL's whole plan.
+ */
+#define ROWS_PER_SORTED_GROUP 1.5
+#define ROWS_PER_SORTED_GROUP_IN_PARALLEL 4
 /* With fewer rows than this in the mean, no table pays for its trips to the engine. */
 #define MIN_BRANCH_ROWS 1000
 
@@ -229,6 +233,14 @@ static void estimate_hand_over(const Proposal *proposal, Branch *branch, double 
     branch->max_result_rows = INFINITY;
     if (combines_groups(&proposal->subtree))
         branch->max_result_rows = scan_ns * (1 + proposal->subtree.workers) / COMBINED_GROUP_NS;
+    else if (offload->is_grouped && proposal->subtree.order && !offload->is_limited)
+        branch->max_result_rows = branch->visited_rows / (proposal->subtree.workers > 0
+                                                              ? ROWS_PER_SORTED_GROUP_IN_PARALLEL
+                                                              : ROWS_PER_SORTED_GROUP);
+    /* The planner's count of groups is to be trusted only for one plain column. */
+    if (list_length(offload->keys) == 1 && IsA(linitial(offload->keys), Var) && !offload->having &&
+        offload->estimate.groups > branch->max_result_rows)
+        branch->hand_over_ns = INFINITY;
     if (offload->is_grouped)
         return;
 

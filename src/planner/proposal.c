@@ -86,6 +86,18 @@ static const char *refuse_tables(const Proposal *proposal) {
     return NULL;
 }
 
+/* A Sort above the groups reads them all. What is volatile cannot be tried out beforehand. */
+static List *fallible_on_unread_groups(const Proposal *proposal) {
+    const Subtree *subtree = &proposal->subtree;
+    List *exprs = list_concat_copy(subtree->having, subtree->outputs);
+
+    return proposal->plan == subtree->grouping && subtree->key_count > 0 &&
+                   proposal->consumer.appetite != READS_ALL && !subtree->has_effects &&
+                   may_fail((Expr *)exprs)
+               ? exprs
+               : NIL;
+}
+
 static OffloadPlan *begin_offload_plan(const Proposal *proposal) {
     const Subtree *subtree = &proposal->subtree;
     const Consumer *consumer = &proposal->consumer;
@@ -101,6 +113,7 @@ static OffloadPlan *begin_offload_plan(const Proposal *proposal) {
         plan->has_ties = consumer->limit->limitOption == LIMIT_OPTION_WITH_TIES;
     }
     plan->is_grouped = subtree->grain == GRAIN_GROUPS;
+    plan->fallible = fallible_on_unread_groups(proposal);
     plan->has_pruning = subtree->has_pruning;
     plan->is_streaming = !subtree->is_blocking;
     plan->has_head_start = !plan->is_grouped && allows_head_start(proposal->plan);

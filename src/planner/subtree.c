@@ -60,6 +60,15 @@ OrderKey *make_order_key(Expr *expr, Oid sort_operator, Oid collation, bool null
     return key;
 }
 
+List *with_order_keys(List *exprs, List *order) {
+    ListCell *cell;
+
+    exprs = list_copy(exprs);
+    foreach (cell, order)
+        exprs = list_append_unique(exprs, ((OrderKey *)lfirst(cell))->expr);
+    return exprs;
+}
+
 static bool count_nodes(Node *node, void *count) {
     return node && (++*(int *)count > MAX_EXPRESSION_NODES ||
                     expression_tree_walker(node, count_nodes, count));
@@ -120,6 +129,7 @@ const char *flatten_outputs(Subtree *subtree) {
     foreach (cell, subtree->order) {
         OrderKey *key = lfirst(cell);
         int position = position_in(subtree->outputs, key->expr);
+        subtree->has_unknown_order |= position < 0;
         if (position >= 0)
             key->expr = list_nth(vars, position);
         else
@@ -127,6 +137,16 @@ const char *flatten_outputs(Subtree *subtree) {
     }
     subtree->outputs = vars;
     return NULL;
+}
+
+const char *flatten_rows(Subtree *subtree) {
+    int output_count = list_length(subtree->outputs);
+
+    subtree->outputs = with_order_keys(subtree->outputs, subtree->order);
+    const char *obstacle = flatten_outputs(subtree);
+    subtree->columns = subtree->outputs;
+    subtree->outputs = list_truncate(list_copy(subtree->columns), output_count);
+    return obstacle;
 }
 
 /* Both are over the columns. A gate has none, and PostgreSQL tests it before anything below. */
@@ -238,6 +258,7 @@ static const char *read_append(const PlannedStmt *statement, const Plan *plan, i
         key->expr = list_nth(subtree->outputs, ((Var *)key->expr)->varattno - 1);
     }
     subtree->is_shared |= plan->parallel_aware;
+    subtree->is_blocking &= IsA(plan, MergeAppend); /* an Append starts its arms in turn */
     if (IsA(plan, MergeAppend)) {
         const MergeAppend *merge = (const MergeAppend *)plan;
         READ_ORDER(merge, subtree);

@@ -123,6 +123,9 @@ bool has_unbound_case_subject(Expr *expr);
  * it evaluates, or NULL if it runs other code of PostgreSQL's.
  */
 void trap_errors(Translator *translator, Expr *expr, void (*work)(void *), void *argument);
+/* Its two steps. The second rolls back whatever the work did to locks, buffers and files. */
+bool can_trap(ExprContext *context, Expr *expr);
+bool succeeds_in_trap(void (*work)(void *), void *argument);
 
 /* scalars/value.c */
 

@@ -113,3 +113,12 @@ def test_offload_takes_the_spellings_of_a_boolean(conn: Connection) -> None:
         for spelling in spellings:
             conn.execute(f"SET gpuagg.offload = {spelling}")
             assert conn.execute("SHOW gpuagg.offload").fetchone() == spellings[:1]
+
+
+@pytest.mark.usefixtures("blocks")
+def test_columns_have_the_names_of_their_own_alias(conn: Connection) -> None:
+    query = """
+        SELECT (SELECT sum(a) FROM accounts one (a, b) WHERE b > 1),
+               (SELECT sum(x) FROM accounts other (x, y) WHERE y > 2)"""
+    nodes = offloaded_nodes(explain(conn, query, "COSTS OFF"))
+    assert [node["Conditions"] for node in nodes] == [["(b > 1)"], ["(y > 2)"]]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support import Connection
-from tables.observe import explain, offloaded_node, offloaded_nodes
+from support import MB, Connection, scalar
+from tables.observe import executions, explain, offloaded_node, offloaded_nodes, outcome
 
 ROWS = 30_000
 
@@ -58,3 +58,32 @@ def test_text_stays_in_the_engine(conn: Connection, each_engine: str) -> None:
     conn.execute("ANALYZE pages")
     assert not offloaded_nodes(explain(conn, by_collation))
     assert not offloaded_nodes(explain(conn, "SELECT min(url) FROM pages GROUP BY id"))
+
+
+RESULT_BYTES = """
+    SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE name = 'gpuagg results'"""
+GROUPS = "SELECT url, id, count(*), max(share) FROM pages WHERE id <> {} GROUP BY url, id"
+
+
+@pytest.mark.usefixtures("pages")
+def test_all_results_share_work_mem(conn: Connection, each_engine: str) -> None:
+    conn.execute("SET work_mem = '2MB'; SET hash_mem_multiplier = 2; BEGIN")
+    before = executions(conn)
+    for number in range(8):
+        conn.execute(f"DECLARE c{number} CURSOR FOR {GROUPS.format(number)}; FETCH c{number}")
+    assert scalar(conn, RESULT_BYTES) < 5 * MB
+    rest = outcome(conn, "FETCH ALL c7")
+    conn.execute("COMMIT")
+    assert executions(conn) - before == {("GpuAgg", each_engine, None): 8}
+    conn.execute("SET gpuagg.offload = off")
+    assert len(rest.rows) == ROWS - 2
+    assert set(rest.rows) < set(outcome(conn, GROUPS.format(7)).rows)
+
+
+@pytest.mark.usefixtures("pages")
+def test_a_result_does_not_reach_the_limit_on_files(conn: Connection) -> None:
+    """PostgreSQL's plan reads these groups from the index, with no file at all."""
+    conn.execute("CREATE INDEX ON pages (url, id, share)")
+    conn.execute("VACUUM ANALYZE pages")
+    conn.execute("SET work_mem = '64kB'; SET temp_file_limit = '1MB'")
+    assert "temp_file_limit" in offloaded_node(conn, GROUPS.format(0))["Fallback Reason"]

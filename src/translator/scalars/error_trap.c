@@ -56,10 +56,10 @@ static bool starts_init_plan(Node *node, void *context) {
     return node && expression_tree_walker(node, starts_init_plan, context);
 }
 
-static bool can_trap(const Translator *translator, Expr *expr) {
+bool can_trap(ExprContext *context, Expr *expr) {
     return (PARALLEL_MODE_ALLOWS_SUBTRANSACTIONS ||
             (!IsParallelWorker() && !ParallelContextActive())) &&
-           !starts_init_plan((Node *)expr, translator->context);
+           !starts_init_plan((Node *)expr, context);
 }
 
 static bool postgres_gets_there(const Translator *translator, Expr *expr) {
@@ -74,16 +74,8 @@ static _Noreturn void give_up(Translator *translator, const char *reason) {
     decline(translator, "%s", reason);
 }
 
-void trap_errors(Translator *translator, Expr *expr, void (*work)(void *), void *argument) {
-    bool is_harmless = expr && !may_fail(expr);
+bool succeeds_in_trap(void (*work)(void *), void *argument) {
     int parallel_levels = 0;
-
-    if (is_harmless || !can_trap(translator, expr)) {
-        if (!is_harmless && !postgres_gets_there(translator, expr))
-            give_up(translator, "an expression may raise an error that no row gets to");
-        work(argument);
-        return;
-    }
 
     for (; !PARALLEL_MODE_ALLOWS_SUBTRANSACTIONS && IsInParallelMode(); parallel_levels++)
         ExitParallelMode();
@@ -93,6 +85,18 @@ void trap_errors(Translator *translator, Expr *expr, void (*work)(void *), void 
 
     if (error && comes_from_outside(error->sqlerrcode))
         ReThrowError(error);
-    if (error)
-        give_up(translator, "an expression raises an error");
+    return !error;
+}
+
+void trap_errors(Translator *translator, Expr *expr, void (*work)(void *), void *argument) {
+    bool is_harmless = expr && !may_fail(expr);
+
+    if (!is_harmless && can_trap(translator->context, expr)) {
+        if (!succeeds_in_trap(work, argument))
+            give_up(translator, "an expression raises an error");
+        return;
+    }
+    if (!is_harmless && !postgres_gets_there(translator, expr))
+        give_up(translator, "an expression may raise an error that no row gets to");
+    work(argument);
 }
