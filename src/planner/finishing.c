@@ -164,21 +164,18 @@ static Plan *sort(const Proposal *proposal, Plan *input, List *exprs) {
 
 Plan *make_finishing_plan(const Proposal *proposal) {
     const Subtree *subtree = &proposal->subtree;
-    List *columns = subtree->grain == GRAIN_GROUPS ? subtree->columns : subtree->outputs;
-    List *exprs = list_copy(columns);
-    ListCell *cell;
+    List *columns = subtree->columns, *exprs = with_order_keys(columns, subtree->order);
 
     if (!subtree->order && !combines_groups(subtree))
         return subtree->grain == GRAIN_ROWS
                    ? NULL
                    : read_results(proposal, columns, subtree->outputs, subtree->having);
 
-    foreach (cell, subtree->order)
-        exprs = list_append_unique(exprs, ((OrderKey *)lfirst(cell))->expr);
     Plan *plan = combines_groups(subtree) ? combine_groups(proposal, exprs)
                                           : read_results(proposal, columns, exprs, subtree->having);
     if (subtree->order)
         plan = sort(proposal, plan, exprs);
-    return subtree->grain == GRAIN_ROWS ? plan
-                                        : stack(proposal, makeNode(Result), plan, subtree->outputs);
+    return equal(subtree->outputs, exprs)
+               ? plan
+               : stack(proposal, makeNode(Result), plan, subtree->outputs);
 }

@@ -15,6 +15,8 @@
 /* Above PostgreSQL's own numbers, by which the parallel executor finds a node's shared state. */
 #define FIRST_NODE_ID (1 << 30)
 
+#define IN_INDEX_ORDER "PostgreSQL reads an index, whose order the query may need"
+
 static bool is_changed_or_locked(const PlannedStmt *statement, Index table_index) {
     ListCell *cell;
 
@@ -34,17 +36,16 @@ static bool allows_head_start(const Plan *plan) {
 static const char *refuse_rows(const Proposal *proposal) {
     const Subtree *subtree = &proposal->subtree;
     const Plan *plan = proposal->plan;
-    bool is_ordered = subtree->order || subtree->has_unknown_order;
     ListCell *cell;
 
     foreach (cell, subtree->branches)
         if (is_changed_or_locked(proposal->planning->statement,
                                  ((Branch *)lfirst(cell))->table_index))
             return "the query changes or locks rows";
-    if (IsA(plan, IndexOnlyScan) ||
-        (is_ordered && !subtree->is_blocking &&
-         (proposal->consumer.order == ORDER_KEPT || !is_core_scan(plan))))
-        return "PostgreSQL reads the rows from an index, in its order";
+    if (IsA(plan, IndexOnlyScan))
+        return "PostgreSQL reads only an index";
+    if (subtree->order && !subtree->is_blocking && !is_core_scan(plan))
+        return IN_INDEX_ORDER;
     if (settings.offload == OFFLOAD_AUTO && !subtree->is_blocking &&
         proposal->consumer.appetite == MAY_STOP_EARLY && !allows_head_start(plan))
         return "the query may stop after its first rows";
@@ -63,11 +64,9 @@ static const char *refuse_shape(const Proposal *proposal) {
         return "the LIMIT is volatile, or above parallel workers";
     if (subtree->has_effects && subtree->grain == GRAIN_ROWS && !is_core_scan(proposal->plan))
         return "the query calls a volatile function, or has a subquery that runs for each row";
-    if (subtree->grain == GRAIN_ROWS)
-        return refuse_rows(proposal);
     if (subtree->has_unknown_order && consumer->order == ORDER_KEPT)
-        return "PostgreSQL reads the groups from an index, in an order that the query needs";
-    return NULL;
+        return IN_INDEX_ORDER;
+    return subtree->grain == GRAIN_ROWS ? refuse_rows(proposal) : NULL;
 }
 
 static const char *refuse_tables(const Proposal *proposal) {
@@ -183,12 +182,12 @@ const char *propose_offload(Proposal *proposal) {
         reason = CHEAPER_WITHOUT;
     if (reason || (reason = refuse_tables(proposal)))
         return reason;
-    if (subtree->grain == GRAIN_GROUPS)
-        settle_group_order(subtree, &proposal->consumer);
-    else if ((reason = flatten_outputs(subtree)))
-        return reason;
     if (is_core_scan(proposal->plan))
         subtree->order = NIL;
+    if (subtree->grain == GRAIN_GROUPS)
+        settle_group_order(subtree, &proposal->consumer);
+    else if ((reason = flatten_rows(subtree)))
+        return reason;
 
     proposal->offload_plan = begin_offload_plan(proposal);
     proposal->prospects = palloc(sizeof(Prospect) * count);

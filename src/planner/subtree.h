@@ -25,7 +25,7 @@ typedef struct Subtree {
     int key_count;        /* the first columns, by which that node groups */
     int value_count;      /* those, and the ones that follow from them; the rest are aggregates */
     Oid *key_operators;
-    List *columns;          /* of groups: a Var for each */
+    List *columns;          /* a Var for each; of rows, only once they are flattened */
     bool has_unknown_order; /* it has one that `order` does not tell */
 
     bool is_shared;   /* among the processes of a Gather above it */
@@ -42,6 +42,9 @@ typedef struct Subtree {
 const char *read_subtree(const PlannedStmt *statement, const Plan *plan, int outer_workers,
                          Subtree *subtree);
 
+/* Makes the outputs, and any other keys of the order, the columns of its branches. */
+const char *flatten_rows(Subtree *subtree);
+
 bool is_grouping_node(const Plan *plan);
 bool is_core_scan(const Plan *plan);
 /* Of an Append or a MergeAppend; else NIL. */
@@ -54,6 +57,8 @@ int position_in(List *exprs, const Expr *expr);
 /* Vars of `varno` with the types of these expressions. */
 List *vars_for(List *exprs, int varno);
 OrderKey *make_order_key(Expr *expr, Oid sort_operator, Oid collation, bool nulls_first);
+/* A copy of the list, and after that the keys that it lacks. */
+List *with_order_keys(List *exprs, List *order);
 /* Substituting projections into one another can make an expression grow exponentially. */
 bool is_too_large(const void *expr);
 
