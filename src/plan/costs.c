@@ -22,8 +22,7 @@
 #define MIN_WORKER_START_NS 1.5e6
 #define MAX_WORKER_START_NS 4e6
 
-/* Of the time of PostgreSQL's plan: for all the work, and for the part that may turn out in vain.
- */
+/* Shares of PostgreSQL's time: for all the work, and for the part that may be in vain. */
 #define MAX_TOTAL_SHARE 0.8
 #define MAX_ATTEMPT_SHARE 0.5
 /* The size of TOAST values is known only by reading them, so little is risked on that. */

@@ -42,8 +42,7 @@
 #define COMBINED_GROUP_NS 220
 #define EVALUATED_VALUE_NS 100
 #define CANDIDATE_NS 100
-/* With fewer rows for each, sorting the engine's groups takes as long as PostgreSQL's whole plan.
- */
+/* With fewer rows for each, sorting the groups takes as long as PostgreSQL's whole plan. */
 #define ROWS_PER_SORTED_GROUP 1.5
 #define ROWS_PER_SORTED_GROUP_IN_PARALLEL 4
 /* With fewer rows than this in the mean, no table pays for its trips to the engine. */
