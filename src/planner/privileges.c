@@ -34,7 +34,9 @@ bool lacks_privileges(PlannedStmt *statement) {
     foreach (cell, statement_permissions(statement)) {
         const TablePermission *needed = lfirst(cell);
 
-        if ((needed->requiredPerms & ACL_SELECT) && !may_select(needed)) {
+        /* Before 16, an entry that another extension made a subquery keeps its requirements. */
+        if (OidIsValid(needed->relid) && (needed->requiredPerms & ACL_SELECT) &&
+            !may_select(needed)) {
             statement->dependsOnRole = true;
             return true;
         }
