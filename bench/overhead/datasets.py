@@ -40,6 +40,8 @@ def _orders(scale: float) -> Dataset:
                 END LOOP;
                 RETURN total;
             END $$""",
+            """CREATE OR REPLACE FUNCTION costly(n bigint) RETURNS bigint LANGUAGE plpgsql STABLE
+            AS $$ BEGIN RETURN (SELECT count(*) FROM generate_series(1, 2000 + n)); END $$""",
         ],
     )
 
@@ -75,6 +77,45 @@ def _partitions(count: int, rows: float) -> Dataset:
             "CREATE TABLE readings (part int, sensor int, value int) PARTITION BY LIST (part)",
             *(partition.format(part) for part in range(count)),
             f"INSERT INTO readings SELECT i % {count}, i % 5, i FROM {_series(rows)} ORDER BY 1",
+        ],
+    )
+
+
+def _logins(scale: float) -> Dataset:
+    """Ten tenants follow each other through a year, and no two logins have the same token."""
+    rows = max(10, round(1e6 * scale))
+    return Dataset(
+        ["logins"],
+        [
+            f"""CREATE TABLE logins AS SELECT
+                i AS id, (i - 1)::int8 * 10 / {rows} AS tenant, i % 1000 AS device,
+                timestamptz '2025-01-01' + i * interval '365 days' / {rows} AS at,
+                md5(i::text) AS token,
+                'user' || abs(hashint4(i) % 200000) || '@example.com' AS address
+            FROM {_series(rows)}""",
+            "ALTER TABLE logins ADD PRIMARY KEY (id)",
+            "CREATE INDEX ON logins (tenant, at)",
+        ],
+    )
+
+
+def _days(scale: float) -> Dataset:
+    """The ids rise from day to day, and each day has sales of thousands of the articles."""
+    rows = max(100, round(9e5 * scale))
+    partition = "CREATE TABLE sales_{0} PARTITION OF sales FOR VALUES IN ({0})"
+    return Dataset(
+        ["sales", "featured"],
+        [
+            """CREATE TABLE sales (id int, day int, article int, price numeric(10, 2), code text)
+            PARTITION BY LIST (day)""",
+            *(partition.format(day) for day in range(100)),
+            f"""INSERT INTO sales
+            SELECT i, (i - 1)::int8 * 100 / {rows}, abs(hashint4(i) % 20000), i % 1000 / 10.0,
+                'voucher ' || i % 3000
+            FROM {_series(rows)}""",
+            "CREATE INDEX ON sales (id)",
+            "CREATE INDEX ON sales (article)",
+            f"CREATE TABLE featured AS SELECT i AS article FROM {_series(2000)}",
         ],
     )
 
@@ -127,6 +168,8 @@ DATASETS: dict[str, Callable[[float], Dataset]] = {
     "documents": _documents,
     "12 partitions": lambda scale: _partitions(12, 2.4e5 * scale),
     "2,000 partitions": lambda scale: _partitions(2000, 1e6 * scale),
+    "logins": _logins,
+    "100 days": _days,
     "star": _star,
     "trade": _trade,
 }

@@ -31,6 +31,8 @@ _CUSTOMER_SUM = "SELECT sum(quantity) FROM orders WHERE customer = $1"
 _RANGE = """
     SELECT region, sum(quantity) FROM orders WHERE at BETWEEN $1 AND $2 GROUP BY 1 ORDER BY 1"""
 _AN_HOUR, _TEN_MONTHS = "'2025-02-01 12:00', '2025-02-01 13:00'", "'2025-02-01', '2025-12-01'"
+_DEFAULT_MEMORY: Settings = {"work_mem": "4MB"}
+_PAIRS = ", ".join(f"({i * 101}, {i % 5})" for i in range(1, 61))
 
 SHAPES: dict[str, Shape] = {
     **_simple_and_prepared("point_lookup", "SELECT * FROM orders WHERE id = $1", 77),
@@ -66,6 +68,26 @@ SHAPES: dict[str, Shape] = {
     "ordered_cursor": Shape(
         "orders",
         "DECLARE c CURSOR FOR SELECT id, sum(amount) FROM orders GROUP BY 1 ORDER BY 1; FETCH 10 c",
+    ),
+    "costly_select_list": Shape(
+        "orders",
+        """DECLARE c CURSOR FOR SELECT costly(count(*)) > 0 FROM orders GROUP BY id % 2000;
+        FETCH 2 c""",
+    ),
+    "having_first_groups": Shape(
+        "orders", "SELECT id FROM orders GROUP BY 1 HAVING count(*) = 1 ORDER BY 1 LIMIT 100"
+    ),
+    "having_many_conditions": Shape(
+        "orders",
+        """SELECT id, count(*) FROM orders GROUP BY 1
+        HAVING count(*) < 5 AND sum(region) > 0 AND max(quantity) > 3 AND min(amount) < 900
+            AND max(customer) > 1 AND max(flag) < 2
+        ORDER BY 1 LIMIT 100""",
+    ),
+    "list_of_pairs": Shape(
+        "orders",
+        f"""SELECT region, sum(amount) FROM orders WHERE (id, region) IN ({_PAIRS})
+        GROUP BY 1 ORDER BY 1""",
     ),
     "cte_first_row": Shape(
         "orders",
@@ -142,6 +164,41 @@ SHAPES: dict[str, Shape] = {
     ),
     "pruning_while_running": Shape(
         "2,000 partitions", "SELECT sum(value) FROM readings WHERE part = (SELECT 7)"
+    ),
+    "group_for_each_row": Shape(
+        "logins",
+        """SELECT max(token), max(address), sum(n)
+        FROM (SELECT id, token, address, count(*) AS n FROM logins GROUP BY id) counted""",
+        settings=_DEFAULT_MEMORY,
+    ),
+    "distinct_whole_rows": Shape(
+        "logins",
+        "SELECT count(*) FROM (SELECT DISTINCT * FROM logins WHERE id < 250000) d",
+        settings=_DEFAULT_MEMORY,
+    ),
+    "empty_index_range": Shape(
+        "logins",
+        """SELECT device % 7, count(DISTINCT token) FROM logins
+        WHERE tenant = 9 AND at < '2025-06-01' GROUP BY 1 ORDER BY 1""",
+    ),
+    "few_of_many_texts": Shape(
+        "logins",
+        """SELECT upper(token), count(*) FROM logins WHERE id < 30000 AND device = 1
+        GROUP BY 1 ORDER BY 1""",
+    ),
+    "groups_in_every_partition": Shape(
+        "100 days",
+        """SELECT article % 5000, sum(price), avg(price), stddev(price) FROM sales
+        GROUP BY 1 ORDER BY 1""",
+    ),
+    "lookup_in_every_partition": Shape(
+        "100 days", "SELECT * FROM sales WHERE article = 5 ORDER BY price, id LIMIT 5"
+    ),
+    "parallel_join_of_one_partition": Shape(
+        "100 days",
+        """SELECT count(*) FROM sales JOIN featured ON featured.article = sales.article / 10
+        WHERE day = (SELECT 3) AND code LIKE '%777'""",
+        settings={"min_parallel_table_scan_size": 0},
     ),
     "filtered_join": Shape(
         "star", "SELECT id FROM facts JOIN dimension USING (key) WHERE value < 50 ORDER BY 1"
