@@ -104,7 +104,7 @@ def _days(scale: float) -> Dataset:
     rows = max(100, round(9e5 * scale))
     partition = "CREATE TABLE sales_{0} PARTITION OF sales FOR VALUES IN ({0})"
     return Dataset(
-        ["sales", "featured"],
+        ["sales"],
         [
             """CREATE TABLE sales (id int, day int, article int, price numeric(10, 2), code text)
             PARTITION BY LIST (day)""",
@@ -115,7 +115,6 @@ def _days(scale: float) -> Dataset:
             FROM {_series(rows)}""",
             "CREATE INDEX ON sales (id)",
             "CREATE INDEX ON sales (article)",
-            f"CREATE TABLE featured AS SELECT i AS article FROM {_series(2000)}",
         ],
     )
 
@@ -167,6 +166,7 @@ DATASETS: dict[str, Callable[[float], Dataset]] = {
     "ledger": _ledger,
     "documents": _documents,
     "12 partitions": lambda scale: _partitions(12, 2.4e5 * scale),
+    "30 partitions": lambda scale: _partitions(30, 1.8e6 * scale),
     "2,000 partitions": lambda scale: _partitions(2000, 1e6 * scale),
     "logins": _logins,
     "100 days": _days,

@@ -195,10 +195,10 @@ SHAPES: dict[str, Shape] = {
         "100 days", "SELECT * FROM sales WHERE article = 5 ORDER BY price, id LIMIT 5"
     ),
     "parallel_join_of_one_partition": Shape(
-        "100 days",
-        """SELECT count(*) FROM sales JOIN featured ON featured.article = sales.article / 10
-        WHERE day = (SELECT 3) AND code LIKE '%777'""",
-        settings={"min_parallel_table_scan_size": 0},
+        "30 partitions",
+        """SELECT count(*) FROM readings JOIN (VALUES (1), (3)) wanted (sensor) USING (sensor)
+        WHERE part = (SELECT 3) AND value % 1000 = 3""",
+        settings={"min_parallel_table_scan_size": "1MB"},
     ),
     "filtered_join": Shape(
         "star", "SELECT id FROM facts JOIN dimension USING (key) WHERE value < 50 ORDER BY 1"
