@@ -152,5 +152,13 @@ Coverage table_coverage(Relation relation, const ScanColumn *columns, int column
     const char *cause = table_cache_obstacle(relation);
 
     inquiry.estimate = find_estimate(&inquiry);
-    return cause || (cause = update(&inquiry)) ? (Coverage){0, cause} : inquiry.estimate->coverage;
+    if (cause)
+        return (Coverage){0, cause};
+
+    Coverage coverage =
+        (cause = update(&inquiry)) ? (Coverage){0, cause} : inquiry.estimate->coverage;
+    coverage.awaits_demand = coverage.share == 0 && is_demand && settings.auto_cache &&
+                             RelationGetNumberOfBlocks(relation) >= MIN_AUTO_CACHE_BLOCKS &&
+                             !table_is_chosen(RelationGetRelid(relation));
+    return coverage;
 }

@@ -7,8 +7,9 @@
 #define SCANS_BEFORE_AUTO_CACHE 3
 
 typedef struct Coverage {
-    double share;      /* of its blocks that a scan of these columns would get from the cache */
-    const char *cause; /* if `share` is 0: why, in words for EXPLAIN */
+    double share;       /* of its blocks that a scan of these columns would get from the cache */
+    const char *cause;  /* if `share` is 0: why, in words for EXPLAIN */
+    bool awaits_demand; /* more use of the table could have it cached */
 } Coverage;
 
 /*

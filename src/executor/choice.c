@@ -4,11 +4,15 @@
 #include <math.h>
 
 #include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_proc.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -21,6 +25,13 @@ static ExecutorRun_hook_type previous_run_hook;
 
 /* A client that fetches so many rows at a time is going through all of them. */
 #define MIN_BATCH_ROWS 100
+/* A scan that would have stopped just after its head start is slower by one part in so many. */
+#define HEAD_START_FACTOR 10
+/* Each takes some microseconds. */
+#define MAX_ESTIMATED_STRETCHES 4
+
+#define STOPS_EARLY "the query may stop after its first rows"
+#define FORBIDDEN "the role may not call a function, or the extension has been dropped"
 
 /* The running query, and the rows that its caller wants: as by FETCH, or SELECT INTO. 0 for all. */
 static struct ClientRequest {
@@ -33,9 +44,14 @@ static void run_executor(QueryDesc *query, ScanDirection direction,
     struct ClientRequest outer = request;
 
     request = (struct ClientRequest){query->estate, count};
-    (previous_run_hook ? previous_run_hook : standard_ExecutorRun)(query, direction,
-                                                                   count EXECUTOR_RUN_TAIL(once));
-    request = outer;
+    PG_TRY();
+    {
+        (previous_run_hook ? previous_run_hook
+                           : standard_ExecutorRun)(query, direction, count EXECUTOR_RUN_TAIL(once));
+    }
+    PG_FINALLY();
+    { request = outer; }
+    PG_END_TRY();
 }
 
 void choice_init(void) {
@@ -43,11 +59,14 @@ void choice_init(void) {
     ExecutorRun_hook = run_executor;
 }
 
-static bool may_leave_rows_unread(const OffloadState *state) {
-    Appetite appetite = state->plan->appetite;
+static bool is_asked_for_some_rows(const OffloadState *state) {
+    return state->plan->appetite == READS_AS_CLIENT && request.count > 0 &&
+           request.query == executor_state(state);
+}
 
-    return appetite == MAY_STOP_EARLY || (appetite == READS_AS_CLIENT && request.count > 0 &&
-                                          request.query == executor_state(state));
+static bool may_leave_rows_unread(const OffloadState *state) {
+    return state->plan->appetite == MAY_STOP_EARLY || state->plan->may_stop_at_first_row ||
+           is_asked_for_some_rows(state);
 }
 
 /* Before it has read all of the tables. */
@@ -57,16 +76,33 @@ static bool may_stop_early(const OffloadState *state) {
 
 /* Not if one batch, as postgres_fdw fetches them, has room for all the rows that are expected. */
 static bool is_likely_to_stop(const OffloadState *state) {
-    return may_stop_early(state) &&
+    return state->plan->is_streaming &&
            (state->plan->appetite == MAY_STOP_EARLY ||
-            (double)request.count <
-                Max(executor_state(state)->es_plannedstmt->planTree->plan_rows, MIN_BATCH_ROWS));
+            (is_asked_for_some_rows(state) &&
+             (double)request.count <
+                 Max(executor_state(state)->es_plannedstmt->planTree->plan_rows, MIN_BATCH_ROWS)));
 }
 
 /* A cursor that can scroll could not go back across its end. */
-static bool takes_head_start(const OffloadState *state) {
-    return state->plan->has_head_start && is_likely_to_stop(state) &&
+static bool can_take_head_start(const OffloadState *state) {
+    return state->plan->has_head_start && !state->forgoes_head_start &&
            !(state->flags & EXEC_FLAG_BACKWARD);
+}
+
+bool may_execute(List *functions) {
+    ListCell *cell;
+
+    foreach (cell, functions) {
+        if (function_acl_check(lfirst_oid(cell), GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+            return false;
+        InvokeFunctionExecuteHook(lfirst_oid(cell));
+    }
+    return true;
+}
+
+static bool is_forbidden(const OffloadState *state) {
+    return state->is_forbidden ||
+           (state->user != GetUserId() && !may_execute(state->plan->functions));
 }
 
 void choose_postgres(OffloadState *state, const char *reason) {
@@ -92,7 +128,7 @@ static void allocate_state(OffloadState *state) {
 }
 
 static void find_live_branches(OffloadState *state) {
-    const Bitmapset *live = state->plan->has_pruning ? fallback_live_scans(state) : NULL;
+    const Bitmapset *live = state->plan->has_pruning ? live_scans(state) : NULL;
     ListCell *cell;
 
     state->live_count = 0;
@@ -129,20 +165,42 @@ static double current_selectivity(OffloadState *state, const Branch *branch) {
                : 1;
 }
 
-/* A range of partitions is cut at its ends, and those between them are alike. */
-static void estimate_by_parameters(OffloadState *state) {
-    double selectivity = -1;
+static void scale_by(Prospect *prospect, double selectivity) {
+    const Branch *branch = prospect->branch;
 
-    for (int index = 0; index < state->live_count; index++) {
-        Prospect *prospect = &state->prospects[index];
-        const Branch *branch = prospect->branch;
-
-        if (!branch->index_conditions)
-            continue;
-        if (selectivity < 0 || index == 1 || index == state->live_count - 1)
-            selectivity = current_selectivity(state, branch);
+    if (branch->index_conditions)
         prospect->scale = Max(selectivity * branch->table_rows, 1) / branch->visited_rows;
+}
+
+/* Of many partitions, a few are estimated. Those between two get the lesser share. */
+static void estimate_by_parameters(OffloadState *state) {
+    int last = state->live_count - 1, step = last / MAX_ESTIMATED_STRETCHES + 1;
+    double before = current_selectivity(state, state->prospects->branch);
+
+    scale_by(state->prospects, before);
+    for (int start = 0; start < last; start += step) {
+        int end = Min(start + step, last);
+        double after = current_selectivity(state, state->prospects[end].branch);
+
+        for (int index = start + 1; index <= end; index++)
+            scale_by(&state->prospects[index], index < end ? Min(before, after) : after);
+        before = after;
     }
+}
+
+static const char *plan_head_start(OffloadState *state) {
+    bool is_likely = is_likely_to_stop(state);
+
+    if (!can_take_head_start(state) || !may_stop_early(state) ||
+        (!is_likely && !state->plan->may_stop_at_first_row))
+        return NULL;
+    double blocks = ceil(blocks_per_attempt(state->plan, state->prospects) *
+                         (is_likely ? HEAD_START_FACTOR : 1));
+    if (blocks >= state->prospects->branch->table_blocks)
+        return is_likely ? STOPS_EARLY : NULL;
+    state->head_blocks = (BlockNumber)blocks;
+    state->head_ends_at_first_row = !is_likely;
+    return NULL;
 }
 
 static const char *refuse_by_cost(OffloadState *state) {
@@ -159,14 +217,8 @@ static const char *refuse_by_cost(OffloadState *state) {
     state->spare_ns = spare_ns(plan, state->prospects, state->live_count);
     if (state->spare_ns < 0)
         return "too much of the table would be read from the heap";
-    if (!takes_head_start(state))
-        return NULL;
-
-    double blocks = ceil(head_start_blocks(plan, state->prospects));
-    if (blocks >= state->prospects->branch->table_blocks)
-        return "the query may stop after its first rows";
-    state->head_blocks = (BlockNumber)blocks;
-    return NULL;
+    state->spare_rows = spare_result_rows(state->prospects, state->live_count);
+    return plan_head_start(state);
 }
 
 /* Only PostgreSQL's own scans take the right predicate locks, and find the conflicts. */
@@ -184,16 +236,18 @@ static const char *refuse_at_once(const OffloadState *state) {
 
     if (settings.offload == OFFLOAD_OFF)
         return "gpuagg.offload is off";
-    if (state->is_forbidden || !extension_is_created())
-        return "the role may not call a function, or the extension has been dropped";
+    if (is_forbidden(state) || !extension_is_created())
+        return FORBIDDEN;
     if (executor_state(state)->es_epq_active)
         return "a row is checked again after a concurrent update";
+    if (plan->fallible && !plan->can_rehearse && may_leave_rows_unread(state))
+        return "a function could fail on a group that the query never reads";
     if (settings.offload == OFFLOAD_ALWAYS)
         return NULL;
     /* The planner's estimates allow for groups that a node above stops reading. */
-    if (is_likely_to_stop(state) && !takes_head_start(state) &&
+    if (is_likely_to_stop(state) && !can_take_head_start(state) &&
         !(plan->is_grouped && plan->appetite == MAY_STOP_EARLY))
-        return "the query may stop after its first rows";
+        return STOPS_EARLY;
     return history_refusal(plan);
 }
 
@@ -237,8 +291,11 @@ static bool run_branch(OffloadState *state, const Prospect *prospect, OffloadRes
                       state->evaluation,
                       &state->spools,
                       offload->is_limited ? state->limit : 0,
-                      may_stop_early(state),
-                      is_optional ? offload_limits(prospect, state->spare_ns) : NO_OFFLOAD_LIMITS};
+                      state->plan->is_shared  ? MAY_READ_NO_ROW
+                      : may_stop_early(state) ? MAY_READ_ONE_ROW
+                                              : READS_ALL_ROWS,
+                      is_optional ? offload_limits(prospect, state->spare_ns, state->spare_rows)
+                                  : NO_OFFLOAD_LIMITS};
 
     /* Partitions for the future are common, and cannot be cached. */
     *result = (OffloadResult){0};
@@ -249,14 +306,32 @@ static bool run_branch(OffloadState *state, const Prospect *prospect, OffloadRes
     bool is_done = offload_run(&run, result);
     ResetExprContext(state->evaluation);
     count_blocks(state, &result->scan);
-    if (is_done && is_optional)
+    if (is_done && is_optional) {
         state->spare_ns =
             Max(state->spare_ns - heap_overrun_ns(prospect, result->scan.heap_blocks), 0);
+        state->spare_rows =
+            Max(Min(state->spare_rows, run.limits.result_rows - (double)result->rows.count), 0);
+    }
     return is_done;
 }
 
+static const char *refuse_results(OffloadState *state) {
+    if (results_need_large_files(state))
+        return "the result is too large for temp_file_limit";
+    if (state->plan->fallible && may_leave_rows_unread(state) &&
+        !results_finish_without_error(state))
+        return "a group that the query may never read could raise an error";
+    return NULL;
+}
+
 void attempt_offload(OffloadState *state) {
+    const char *reason;
+
     spools_reset(&state->spools);
+    if (is_forbidden(state)) {
+        choose_postgres(state, FORBIDDEN);
+        return;
+    }
     for (int index = 0; index < state->live_count; index++) {
         OffloadResult *result = &state->results[index];
 
@@ -266,10 +341,9 @@ void attempt_offload(OffloadState *state) {
             return;
         }
     }
-    if (state->plan->fallible && may_leave_rows_unread(state) &&
-        !results_finish_without_error(state)) {
+    if ((reason = refuse_results(state))) {
         history_note_attempt(state->plan, &(OffloadResult){.outcome.fallback = FALLBACK_VALUE});
-        choose_postgres(state, "a group raises an error");
+        choose_postgres(state, reason);
         return;
     }
     for (int index = 0; index < state->live_count; index++)

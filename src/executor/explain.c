@@ -136,6 +136,6 @@ void explain_offload(CustomScanState *node, List *ancestors, ExplainState *outpu
     if (output->analyze)
         explain_executions(state, output);
     /* PostgreSQL's plan shows only if it ran. */
-    if (!has_used(node->ss.ps.instrument, SITE_POSTGRES))
+    if (!state->postgres_has_run && !has_used(node->ss.ps.instrument, SITE_POSTGRES))
         outerPlanState(node) = NULL;
 }

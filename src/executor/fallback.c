@@ -3,23 +3,38 @@
 
 #include "access/sysattr.h"
 #include "catalog/pg_type.h"
-#include "executor/execPartition.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/fmgroids.h"
 
 #include "src/compat.h"
 #include "src/executor/state.h"
 
-PlanState *init_plan(OffloadState *state, Plan *plan, int jit_flags) {
+/* After an error, PostgreSQL restores the role itself. */
+Surroundings begin_late_init(const OffloadState *state, int jit_flags) {
     EState *estate = executor_state(state);
-    int own_flags = estate->es_jit_flags;
-    MemoryContext outer = MemoryContextSwitchTo(estate->es_query_cxt);
+    Surroundings outer = {.jit_flags = estate->es_jit_flags,
+                          .memory = MemoryContextSwitchTo(estate->es_query_cxt)};
 
+    GetUserIdAndSecContext(&outer.user, &outer.security);
+    if (outer.user != state->user)
+        SetUserIdAndSecContext(state->user, outer.security | SECURITY_LOCAL_USERID_CHANGE);
     estate->es_jit_flags = jit_flags;
-    PlanState *node = ExecInitNode(plan, estate, state->flags);
-    estate->es_jit_flags = own_flags;
-    MemoryContextSwitchTo(outer);
+    return outer;
+}
+
+void end_late_init(const OffloadState *state, Surroundings outer) {
+    executor_state(state)->es_jit_flags = outer.jit_flags;
+    SetUserIdAndSecContext(outer.user, outer.security);
+    MemoryContextSwitchTo(outer.memory);
+}
+
+PlanState *init_plan(OffloadState *state, Plan *plan, int jit_flags) {
+    Surroundings outer = begin_late_init(state, jit_flags);
+    PlanState *node = ExecInitNode(plan, executor_state(state), state->flags);
+
+    end_late_init(state, outer);
     return node;
 }
 
@@ -65,10 +80,11 @@ void fallback_start(OffloadState *state) {
     /* From version 18, pruning by late values can be set up only once. */
     if (state->head_blocks > 0)
         replace_plan(state, skipping_blocks(plan, state->head_blocks), estate->es_jit_flags, true);
-    else if (!state->postgres || (state->postgres_is_altered && !state->has_late_pruning))
+    else if (!state->postgres || (state->postgres_is_altered && !prunes_late(state->postgres)))
         replace_plan(state, plan, estate->es_jit_flags, false);
-    if (state->plan->limit_count && !state->plan->has_ties)
-        ExecSetTupleBound(state->limit > 0 ? state->limit : -1, state->postgres);
+    state->forgoes_head_start |= state->head_blocks > 0;
+    if (state->plan->limit_count)
+        bound_by_limit(state, state->postgres);
     if (state->postgres_has_run)
         ExecReScan(state->postgres);
     state->postgres_has_run = true;
@@ -76,45 +92,4 @@ void fallback_start(OffloadState *state) {
     if (state->node.ss.ss_currentRelation)
         state->node.ss.ss_ScanTupleSlot = ((ScanState *)state->postgres)->ss_ScanTupleSlot;
     MemoryContextSwitchTo(outer);
-}
-
-typedef struct Survey {
-    Bitmapset *scans;
-    bool has_late_pruning;
-} Survey;
-
-static void find_live_scans(PlanState *node, Survey *survey);
-
-static void find_live_members(PlanState **members, int count, PartitionPruneState *pruning,
-                              Survey *survey) {
-    bool is_late = pruning && pruning->do_exec_prune && count > 0;
-    const Bitmapset *matching = is_late ? matching_subplans(pruning) : NULL;
-
-    survey->has_late_pruning |= pruning && pruning->do_exec_prune;
-    for (int member = 0; member < count; member++)
-        if (!is_late || bms_is_member(member, matching))
-            find_live_scans(members[member], survey);
-}
-
-static void find_live_scans(PlanState *node, Survey *survey) {
-    const AppendState *append = (AppendState *)node;
-    const MergeAppendState *merge = (MergeAppendState *)node;
-
-    survey->scans = bms_add_member(survey->scans, node->plan->plan_node_id);
-    if (IsA(node, AppendState))
-        find_live_members(append->appendplans, append->as_nplans, append->as_prune_state, survey);
-    else if (IsA(node, MergeAppendState))
-        find_live_members(merge->mergeplans, merge->ms_nplans, merge->ms_prune_state, survey);
-    else if (IsA(node, SubqueryScanState))
-        find_live_scans(((SubqueryScanState *)node)->subplan, survey);
-    else if (outerPlanState(node))
-        find_live_scans(outerPlanState(node), survey);
-}
-
-Bitmapset *fallback_live_scans(OffloadState *state) {
-    Survey survey = {0};
-
-    find_live_scans(state->postgres, &survey);
-    state->has_late_pruning |= survey.has_late_pruning;
-    return survey.scans;
 }

@@ -2,27 +2,13 @@
 #include "postgres.h"
 
 #include "access/genam.h"
-#include "catalog/objectaccess.h"
-#include "catalog/pg_proc.h"
 #include "common/int.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 
 #include "src/compat.h"
 #include "src/executor/nodes.h"
 #include "src/executor/state.h"
-
-static bool may_execute(List *functions) {
-    ListCell *cell;
-
-    foreach (cell, functions) {
-        if (function_acl_check(lfirst_oid(cell), GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
-            return false;
-        InvokeFunctionExecuteHook(lfirst_oid(cell));
-    }
-    return true;
-}
 
 /* While they are open, this session cannot drop or alter them, as under an open cursor. */
 static void open_relations(OffloadState *state) {
@@ -46,6 +32,7 @@ static void begin(CustomScanState *node, EState *estate, int flags) {
 
     state->plan = offload_plan_of(plan);
     state->flags = flags;
+    state->user = GetUserId();
     state->is_forbidden = !may_execute(state->plan->functions);
     state->limit_count = ExecInitExpr((Expr *)state->plan->limit_count, NULL);
     state->limit_offset = ExecInitExpr((Expr *)state->plan->limit_offset, NULL);
@@ -188,5 +175,6 @@ void executor_init(void) {
     RegisterCustomScanMethods(&gpu_agg_methods);
     RegisterCustomScanMethods(&gpu_scan_methods);
     RegisterCustomScanMethods(&gpu_result_methods);
+    RegisterCustomScanMethods(&gpu_demand_methods);
     choice_init();
 }

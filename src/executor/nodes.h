@@ -3,7 +3,8 @@
 
 #include "nodes/extensible.h"
 
-extern const CustomScanMethods gpu_agg_methods, gpu_scan_methods, gpu_result_methods;
+extern const CustomScanMethods gpu_agg_methods, gpu_scan_methods, gpu_result_methods,
+    gpu_demand_methods;
 
 /* Called once, when the library is loaded. */
 void executor_init(void);

@@ -1,12 +1,18 @@
-/* Starts the finishing plan, and feeds it: its lowest node, GpuResult, reads the results in turn.
- */
+/* Starts the finishing plan, and feeds it: its lowest node, GpuResult, reads the results. */
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 
 #include "src/executor/nodes.h"
 #include "src/executor/state.h"
+
+#define SORTED_ROW_OVERHEAD 64
+/* The width is only an estimate, and a merge needs room twice. */
+#define SIZE_MARGIN 4
 
 typedef struct GpuResultState {
     CustomScanState node;
@@ -41,8 +47,34 @@ static void rewind_results(OffloadState *state) {
     state->next_row = state->claimed_end = 0;
 }
 
-static void bound_by_limit(const OffloadState *state, PlanState *finish) {
-    ExecSetTupleBound(state->limit > 0 && !state->plan->has_ties ? state->limit : -1, finish);
+static int64 tuple_bound(const OffloadState *state) {
+    return state->limit > 0 && !state->plan->has_ties ? state->limit : -1;
+}
+
+void bound_by_limit(const OffloadState *state, PlanState *plan) {
+    ExecSetTupleBound(tuple_bound(state), plan);
+}
+
+static uint64 result_rows(const OffloadState *state) {
+    uint64 rows = 0;
+
+    for (int index = 0; index < state->live_count; index++)
+        rows += state->results[index].rows.count;
+    return rows;
+}
+
+/* PostgreSQL's plan may sort nothing, or have the limit for each of its workers. */
+bool results_need_large_files(const OffloadState *state) {
+    const Plan *finish = state->plan->finish;
+    ListCell *cell;
+
+    if (temp_file_limit < 0 || !finish || !outerPlan(finish))
+        return false;
+    double size =
+        (double)result_rows(state) * (SORTED_ROW_OVERHEAD + state->node.ss.ps.plan->plan_width);
+    foreach (cell, state->spools.members)
+        size += (double)((Spool *)lfirst(cell))->size;
+    return SIZE_MARGIN * size / 1024 > Max(work_mem, temp_file_limit);
 }
 
 void results_start(OffloadState *state) {
@@ -69,12 +101,11 @@ typedef struct Rehearsal {
 static void read_wanted_groups(void *context) {
     const Rehearsal *rehearsal = context;
     OffloadState *state = rehearsal->state;
-    bool is_bounded = state->limit > 0 && !state->plan->has_ties;
 
     initializing = state;
     PlanState *finish = ExecInitNode(state->plan->finish, rehearsal->estate, 0);
     bound_by_limit(state, finish);
-    for (int64 row = 0; !is_bounded || row < state->limit; row++) {
+    for (int64 row = 0; row != tuple_bound(state); row++) {
         const TupleTableSlot *group = ExecProcNode(finish);
         if (TupIsNull(group))
             break;
@@ -82,12 +113,26 @@ static void read_wanted_groups(void *context) {
     ExecEndNode(finish);
 }
 
+/* They cannot start in a trap. A function's arguments are all evaluated, unlike those of CASE. */
+static bool run_certain_init_plans(Node *node, void *context) {
+    if (!node)
+        return false;
+    if (IsA(node, Param))
+        ExecEvalExpr(ExecInitExpr((Expr *)node, NULL), context, &(bool){false});
+    return (IsA(node, List) || IsA(node, FuncExpr) || IsA(node, OpExpr) ||
+            IsA(node, RelabelType)) &&
+           expression_tree_walker(node, run_certain_init_plans, context);
+}
+
 /* With an executor state of its own, which an error may leave in any condition. */
 bool results_finish_without_error(OffloadState *state) {
     const EState *outer = executor_state(state);
 
-    if (!can_trap(state->evaluation, (Expr *)state->plan->fallible))
+    if (result_rows(state) == 0)
         return true;
+    run_certain_init_plans((Node *)state->plan->certain, state->evaluation);
+    if (!can_trap(state->evaluation, (Expr *)state->plan->fallible))
+        return false;
     EState *estate = CreateExecutorState();
     estate->es_param_list_info = outer->es_param_list_info;
     estate->es_param_exec_vals = outer->es_param_exec_vals;

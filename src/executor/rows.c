@@ -20,27 +20,24 @@ static void init_reader(OffloadState *state, const Branch *branch, TupleTableSlo
                         RowReader *reader) {
     EState *estate = executor_state(state);
     PlanState *node = &state->node.ss.ps;
-    int jit_flags = estate->es_jit_flags;
 
-    estate->es_jit_flags = 0;
     reader->row = table_slot_create(current_relation(state), &estate->es_tupleTable);
     reader->conditions = ExecInitQual(branch->conditions, node);
     reader->projection =
         ExecBuildProjectionInfo(targets_of(branch->columns), node->ps_ExprContext, slot, node,
                                 RelationGetDescr(current_relation(state)));
-    estate->es_jit_flags = jit_flags;
 }
 
 static RowReader *current_reader(OffloadState *state, TupleTableSlot *slot) {
     int number = state->shared ? 0 : state->branch_numbers[state->current];
 
     if (unlikely(!state->readers || !state->readers[number].row)) {
-        MemoryContext outer = MemoryContextSwitchTo(executor_state(state)->es_query_cxt);
+        Surroundings outer = begin_late_init(state, 0);
 
         if (!state->readers)
             state->readers = palloc0(sizeof(RowReader) * list_length(state->plan->branches));
         init_reader(state, list_nth(state->plan->branches, number), slot, &state->readers[number]);
-        MemoryContextSwitchTo(outer);
+        end_late_init(state, outer);
     }
     return &state->readers[number];
 }
@@ -82,6 +79,9 @@ static bool next_location(OffloadState *state, uint64 *location) {
             *location = *spooled_row(rows, state->next_row++);
             return true;
         }
+        /* Its last row pins a buffer. */
+        if (state->readers && state->readers[state->branch_numbers[state->current]].row)
+            ExecClearTuple(state->readers[state->branch_numbers[state->current]].row);
     }
     return false;
 }
@@ -118,9 +118,17 @@ TupleTableSlot *next_head_row(OffloadState *state, TupleTableSlot *slot) {
             current_relation(state), executor_state(state)->es_snapshot, 0, NULL, true, false);
         heap_setscanlimits(state->head_scan, 0, state->head_blocks);
     }
-    while (table_scan_getnextslot(state->head_scan, ForwardScanDirection, reader->row))
-        if (passes(state, reader))
-            return slot;
+    while (table_scan_getnextslot(state->head_scan, ForwardScanDirection, reader->row)) {
+        BlockNumber block = ItemPointerGetBlockNumber(&reader->row->tts_tid);
+
+        if (block >= state->head_blocks)
+            break;
+        if (!passes(state, reader))
+            continue;
+        if (state->head_ends_at_first_row)
+            state->head_blocks = block + 1;
+        return slot;
+    }
     end_head_scan(state);
     return NULL;
 }

@@ -34,7 +34,8 @@ typedef struct OffloadState {
     int flags;
     Relation *indexes;
     ExprState *limit_count, *limit_offset;
-    bool is_forbidden; /* the role may not call one of its functions */
+    Oid user; /* at the start, when PostgreSQL checks privileges; another may fetch from a cursor */
+    bool is_forbidden; /* that role may not call one of its functions */
 
     Way way;
     bool is_started; /* since the last rescan */
@@ -45,7 +46,7 @@ typedef struct OffloadState {
     Prospect *prospects;
     OffloadResult *results;
     int *branch_numbers;
-    double spare_ns;
+    double spare_ns, spare_rows;
     Spools spools;
     ExprContext *evaluation;
 
@@ -57,11 +58,12 @@ typedef struct OffloadState {
 
     TableScanDesc head_scan;
     BlockNumber head_blocks; /* whose rows have been returned, or are being */
+    bool head_ends_at_first_row;
+    bool forgoes_head_start; /* each fallback after one would set up another plan */
 
     PlanState *postgres;
     bool postgres_has_run;
     bool postgres_is_altered; /* it was started without JIT, or to skip the head start */
-    bool has_late_pruning;    /* it leaves out partitions by values that come only as it runs */
 
     SharedRows *shared;
     uint64 claimed_end; /* of this process's batch of those */
@@ -82,6 +84,7 @@ void choose_way(OffloadState *state);
 /* For the live branches. Sets the way to the engine's, or to PostgreSQL's. */
 void attempt_offload(OffloadState *state);
 void choose_postgres(OffloadState *state, const char *reason);
+bool may_execute(List *functions);
 void choice_init(void);
 
 /* history.c: what this backend has learnt from earlier executions of the same statement */
@@ -94,19 +97,38 @@ void history_note_cheap(const OffloadPlan *plan);
 
 /* fallback.c */
 
+/* Between these two calls, the role and the memory are those of the query's start. */
+typedef struct Surroundings {
+    Oid user;
+    int security, jit_flags;
+    MemoryContext memory;
+} Surroundings;
+Surroundings begin_late_init(const OffloadState *state, int jit_flags);
+void end_late_init(const OffloadState *state, Surroundings outer);
 /* ExecInitNode, at any time and with these JIT flags. */
 PlanState *init_plan(OffloadState *state, Plan *plan, int jit_flags);
 void fallback_init(OffloadState *state, int jit_flags);
 /* Gets PostgreSQL's plan ready to give its rows from the first. */
 void fallback_start(OffloadState *state);
+
+/* pruning.c */
+
 /* The plan_node_ids of the scans that are left after pruning. */
-Bitmapset *fallback_live_scans(OffloadState *state);
+Bitmapset *live_scans(const OffloadState *state);
+/* Whether it leaves out partitions by values that come only as it runs. */
+bool prunes_late(PlanState *node);
 
 /* results.c */
+
+/* Tells a sort at the top of the plan how many rows the Limit above reads. */
+void bound_by_limit(const OffloadState *state, PlanState *plan);
 
 void results_start(OffloadState *state);
 /* Tries out the groups that the plan may read: PostgreSQL could stop before one that fails. */
 bool results_finish_without_error(OffloadState *state);
+
+/* Whether sorting or combining them could come near temp_file_limit. */
+bool results_need_large_files(const OffloadState *state);
 
 /* rows.c: these give the next row in the slot, which is the same for all calls, or NULL */
 

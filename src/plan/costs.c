@@ -1,5 +1,7 @@
 #include "postgres.h"
 
+#include <math.h>
+
 #include "optimizer/cost.h"
 
 #include "src/cache/reader.h"
@@ -27,8 +29,7 @@
 #define MAX_ATTEMPT_SHARE 0.5
 /* The size of TOAST values is known only by reading them, so little is risked on that. */
 #define MAX_DETOASTING_SHARE 0.1
-/* A scan that would have stopped just after its head start is slower by one part in so many. */
-#define HEAD_START_FACTOR 10
+#define SPARE_ROW_SHARE 0.1
 
 /* Before this backend has met the engine, it assumes the best. */
 static double engine_ns(const Branch *branch) {
@@ -70,13 +71,16 @@ static double attempt_ns(const Prospect *prospect) {
 
 double spare_ns(const OffloadPlan *plan, const Prospect *prospects, int count) {
     double postgres = plan->workers > 0 ? MIN_WORKER_START_NS : 0, hand_over = 0;
-    double attempt = plan->is_in_worker ? CONNECTION_NS : 0;
+    double attempt = plan->is_in_worker ? CONNECTION_NS : 0, excess_rows = 0;
 
     for (const Prospect *prospect = prospects; prospect < prospects + count; prospect++) {
         postgres += prospect->scale * prospect->branch->postgres_ns;
         hand_over += prospect->scale * prospect->branch->hand_over_ns;
         attempt += attempt_ns(prospect);
+        excess_rows += prospect->branch->least_result_rows - prospect->branch->max_result_rows;
     }
+    if (excess_rows > 0)
+        return -INFINITY;
     return Min(MAX_TOTAL_SHARE * postgres - hand_over, MAX_ATTEMPT_SHARE * postgres) - attempt;
 }
 
@@ -90,13 +94,23 @@ const char *consult_cache(Prospect *prospects, int count, bool is_demand) {
             table_coverage(prospect->relation, offload->columns, offload->column_count, is_demand);
 
         prospect->cached_share = coverage.share;
+        prospect->awaits_demand = coverage.awaits_demand;
         has_any |= coverage.share > 0;
         cause = cause ? cause : coverage.cause;
     }
     return has_any ? NULL : cause;
 }
 
-OffloadLimits offload_limits(const Prospect *prospect, double spare) {
+double spare_result_rows(const Prospect *prospects, int count) {
+    double rows = 0;
+
+    for (const Prospect *prospect = prospects; count > 1 && prospect < prospects + count;
+         prospect++)
+        rows += prospect->scale * prospect->branch->max_result_rows;
+    return SPARE_ROW_SHARE * rows;
+}
+
+OffloadLimits offload_limits(const Prospect *prospect, double spare, double spare_rows) {
     const Branch *branch = prospect->branch;
     double expected = expected_heap_blocks(prospect), time = heap_ns(prospect, expected) + spare;
     double alone = time / block_ns(branch);
@@ -106,7 +120,7 @@ OffloadLimits offload_limits(const Prospect *prospect, double spare) {
     return (OffloadLimits){
         {Max(Max(alone, shared), expected),
          MAX_DETOASTING_SHARE * prospect->scale * branch->postgres_ns / DETOASTED_BYTE_NS},
-        prospect->scale * branch->max_result_rows,
+        prospect->scale * branch->max_result_rows + spare_rows,
         branch->evaluated_values + spare / branch->evaluation_ns};
 }
 
@@ -114,8 +128,7 @@ double heap_overrun_ns(const Prospect *prospect, double blocks) {
     return heap_ns(prospect, blocks) - heap_ns(prospect, expected_heap_blocks(prospect));
 }
 
-double head_start_blocks(const OffloadPlan *plan, const Prospect *prospect) {
+double blocks_per_attempt(const OffloadPlan *plan, const Prospect *prospect) {
     /* Workers would have shared those blocks. */
-    return HEAD_START_FACTOR * attempt_ns(prospect) / block_ns(prospect->branch) /
-           (1 + plan->workers);
+    return attempt_ns(prospect) / block_ns(prospect->branch) / (1 + plan->workers);
 }

@@ -14,23 +14,25 @@ typedef struct Prospect {
     Relation relation;
     double scale; /* of the rows that PostgreSQL would visit, against the planner's estimate */
     double cached_share;
+    bool awaits_demand; /* as in Coverage */
 } Prospect;
 
 #define CHEAPER_WITHOUT "PostgreSQL's plan is cheaper"
 
-/* The time that the engine's way may take beyond its estimate. If it is negative, that way loses.
- */
+/* The time that the engine's way may take beyond its estimate; negative if that way loses. */
 double spare_ns(const OffloadPlan *plan, const Prospect *prospects, int count);
 
 /* Sets `cached_share`. Returns NULL, or why the cache has nothing of any of them. */
 const char *consult_cache(Prospect *prospects, int count, bool is_demand);
 
-OffloadLimits offload_limits(const Prospect *prospect, double spare);
+/* What the branches may give beyond their own limits, so that a small one does not stop all. */
+double spare_result_rows(const Prospect *prospects, int count);
+OffloadLimits offload_limits(const Prospect *prospect, double spare, double spare_rows);
 /* What it took to read so many blocks from the heap, beyond the estimate. */
 double heap_overrun_ns(const Prospect *prospect, double blocks);
 
-/* How many blocks a scan that may stop early reads itself, before the engine is worth asking. */
-double head_start_blocks(const OffloadPlan *plan, const Prospect *prospect);
+/* How many blocks PostgreSQL's scan reads in the time that the engine's answer takes. */
+double blocks_per_attempt(const OffloadPlan *plan, const Prospect *prospect);
 
 /* selectivity.c */
 

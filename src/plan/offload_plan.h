@@ -16,6 +16,8 @@
 #define GPU_AGG_NAME "GpuAgg"
 #define GPU_SCAN_NAME "GpuScan"
 #define GPU_RESULT_NAME "GpuResult"
+/* Of a subplan that only counts the use of tables which are not cached. */
+#define GPU_DEMAND_NAME "GpuDemand"
 
 /* How many of a node's rows the plan above it reads. */
 typedef enum Appetite {
@@ -43,7 +45,7 @@ typedef struct Branch {
     double visited_rows, rows;
     double postgres_ns, hand_over_ns;
     double evaluated_values, evaluation_ns; /* of dictionaries, by PostgreSQL; and for each */
-    double max_result_rows;
+    double least_result_rows, max_result_rows;
 } Branch;
 
 typedef struct OffloadPlan {
@@ -51,16 +53,18 @@ typedef struct OffloadPlan {
     List *branches;
     Plan *finish; /* combines, sorts and projects the results; NULL for rows in no order */
     Node *limit_count, *limit_offset; /* of the Limit above, if there is one */
-    List *fallible; /* HAVING and the select list, if they may fail on a group that PostgreSQL skips
-                     */
+    List *fallible; /* HAVING and the select list, if they may fail on a group that is never read */
+    List *certain;  /* those of them that PostgreSQL evaluates for its first group */
     List *functions, *indexes; /* the OIDs that PostgreSQL's plan would check, and open */
 
     bool is_grouped;
-    bool has_ties;     /* the limit is WITH TIES */
-    bool has_pruning;  /* PostgreSQL leaves out partitions as it runs */
-    bool is_streaming; /* its plan returns rows before it has read them all */
-    bool
-        has_head_start; /* its plan is a sequential scan, which can go on where the node left off */
+    bool has_ties;       /* the limit is WITH TIES */
+    bool has_pruning;    /* PostgreSQL leaves out partitions as it runs */
+    bool is_streaming;   /* its plan returns rows before it has read them all */
+    bool has_head_start; /* its plan is a sequential scan, which can skip the first blocks */
+    bool can_rehearse;   /* nobody can tell if what is fallible runs twice */
+    bool is_shared;      /* it is a parallel scan, and is run as the Gather above starts */
+    bool may_stop_at_first_row;
     bool spares_workers; /* with few rows, the Gather above is faster without any */
     Appetite appetite;
     int workers;        /* of a Gather within PostgreSQL's plan */

@@ -43,8 +43,7 @@ static List *limited_order(const Proposal *proposal, const Branch *branch) {
     return keys;
 }
 
-/* Makes each aggregate give its state, which the finishing plan combines with the other branches'.
- */
+/* Makes each aggregate give its state, for the finishing plan to combine. */
 static const char *split_aggregates(const Subtree *subtree, Branch *branch) {
     ListCell *cell;
 
@@ -98,7 +97,7 @@ static const char *take_conditions(Offload *offload, Relation relation, List *co
         }
     }
     offload->conditions = NIL;
-    return "the query is too long";
+    return TOO_LONG;
 }
 
 /* A key can be offloaded if it can be grouped by. */
@@ -121,8 +120,9 @@ const char *offload_rows(const Proposal *proposal, Prospect *prospect, OffloadNe
     const Consumer *consumer = &proposal->consumer;
     Branch *branch = prospect->branch;
     Offload *offload = branch->offload = MAKE_RECORD(Offload);
-    Expr *has_hits =
-        crc_hit_condition((FuncExpr *)substitute(consumer->search, OUTER_VAR, branch->columns));
+    Expr *has_hits = crc_hit_condition(
+        (FuncExpr *)substitute(substitute(consumer->search, OUTER_VAR, proposal->subtree.outputs),
+                               OUTER_VAR, branch->columns));
     List *conditions = has_hits && !proposal->subtree.has_effects
                            ? lappend(list_copy(branch->conditions), has_hits)
                            : branch->conditions;

@@ -1,5 +1,4 @@
-/* What each kind of plan node needs of its inputs. An unknown kind needs their order, and may stop.
- */
+/* What each kind of node needs of its inputs. An unknown kind needs their order, and may stop. */
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
@@ -60,7 +59,12 @@ static OrderUse after_reordering(OrderUse above) {
     return Max(above, ORDER_FREE);
 }
 
-Consumer outer_consumer(const Plan *plan, Consumer above) {
+/* The node between would not hear when a parameter of the search changes. */
+static const FuncExpr *passing_search(Consumer above) {
+    return has_parameters(above.search) ? NULL : above.search;
+}
+
+static Consumer consumer_by_kind(const Plan *plan, Consumer above) {
     Consumer same = {above.order, above.appetite, .gather = above.gather};
 
     switch (nodeTag(plan)) {
@@ -71,15 +75,14 @@ Consumer outer_consumer(const Plan *plan, Consumer above) {
     case T_Sort:
     case T_Hash:
         return (Consumer){after_reordering(above.order), READS_ALL, .gather = above.gather,
-                          .search = IsA(plan, Sort) ? above.search : NULL};
+                          .search = IsA(plan, Sort) ? passing_search(above) : NULL};
     case T_ModifyTable:
         return (Consumer){ORDER_KEPT, READS_ALL};
     case T_MergeAppend:
         same.order = ORDER_KEPT;
         return passing_limit(same, above);
     case T_Append:
-        /* Its arms would not hear when a parameter of the search changes. */
-        same.search = above.search && !has_parameters(above.search) ? above.search : NULL;
+        same.search = passing_search(above);
         return passing_limit(same, above);
     case T_Result:
         return passing_plain_limit(same, above);
@@ -109,11 +112,53 @@ Consumer outer_consumer(const Plan *plan, Consumer above) {
     }
 }
 
+/* A volatile function, such as nextval, can tell the order in which it meets the rows. */
+static Consumer keeping_order_for_effects(const Plan *plan, Consumer below) {
+    bool is_join = IsA(plan, NestLoop) || IsA(plan, HashJoin);
+    Node *exprs = (Node *)list_make3(plan->targetlist, plan->qual,
+                                     is_join ? ((const Join *)plan)->joinqual : NIL);
+
+    if (below.order != ORDER_KEPT && (contain_volatile_functions(exprs) || contain_subplans(exprs)))
+        below.order = ORDER_KEPT;
+    return below;
+}
+
+/* If the hash table then turns out empty. */
+static bool may_stop_at_first_row(const Plan *plan) {
+    JoinType type = IsA(plan, HashJoin) ? ((const Join *)plan)->jointype : JOIN_LEFT;
+    return type != JOIN_LEFT && type != JOIN_FULL && type != JOIN_ANTI;
+}
+
+Consumer outer_consumer(const Plan *plan, Consumer above) {
+    Consumer below = consumer_by_kind(plan, above);
+    bool reads_all_first = IsA(plan, Sort) || IsA(plan, Hash) ||
+                           (IsA(plan, Agg) && ((const Agg *)plan)->aggstrategy != AGG_SORTED &&
+                            ((const Agg *)plan)->aggstrategy != AGG_MIXED);
+
+    below.may_stop_at_first_row =
+        may_stop_at_first_row(plan) || (above.may_stop_at_first_row && !reads_all_first);
+    /* The planner expects one row where there may be none. A sequential scan has its head start. */
+    if (may_stop_at_first_row(plan) && innerPlan(plan)->plan_rows <= 1 &&
+        !IsA(outerPlan(plan), SeqScan))
+        below.appetite = MAY_STOP_EARLY;
+    if (below.gather == above.gather && below.gather) {
+        below.is_gated =
+            above.is_gated || (IsA(plan, Result) && ((const Result *)plan)->resconstantqual);
+        below.is_pruned =
+            above.is_pruned || (IsA(plan, Append) && prunes_at_run_time((const Append *)plan));
+    }
+    return keeping_order_for_effects(plan, below);
+}
+
 Consumer inner_consumer(const Plan *plan, Consumer above) {
     const Join *join = (const Join *)plan;
     bool reads_all_matches = IsA(plan, NestLoop) && !join->inner_unique &&
                              (join->jointype == JOIN_INNER || join->jointype == JOIN_LEFT);
 
-    return (Consumer){IsA(plan, NestLoop) || IsA(plan, HashJoin) ? above.order : ORDER_KEPT,
-                      reads_all_matches ? above.appetite : MAY_STOP_EARLY, .gather = above.gather};
+    return keeping_order_for_effects(
+        plan,
+        (Consumer){IsA(plan, NestLoop) || IsA(plan, HashJoin) ? above.order : ORDER_KEPT,
+                   reads_all_matches ? above.appetite : MAY_STOP_EARLY, .gather = above.gather,
+                   .may_stop_at_first_row = above.may_stop_at_first_row, .is_gated = above.is_gated,
+                   .is_pruned = above.is_pruned});
 }

@@ -11,6 +11,7 @@
 #include "access/table.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "storage/bufmgr.h"
@@ -40,6 +41,8 @@
 /* The backend's time for the engine's way: to fetch a row, and to combine a branch's group. */
 #define FETCHED_ROW_NS 200
 #define COMBINED_GROUP_NS 220
+#define SERIALIZED_STATE_NS 330
+#define HANDED_VALUE_NS 100
 #define EVALUATED_VALUE_NS 100
 #define CANDIDATE_NS 100
 /* With fewer rows for each, sorting the groups takes as long as PostgreSQL's whole plan. */
@@ -53,12 +56,30 @@ double whole_rows(const Plan *plan, int workers) {
     return plan->plan_rows * (plan->parallel_aware ? workers + Max(1 - 0.3 * workers, 0) : 1);
 }
 
-static bool finds_parameter(Node *node, void *unused) {
-    return node && (IsA(node, Param) || expression_tree_walker(node, finds_parameter, NULL));
+static bool collect_parameters(Node *node, void *parameters) {
+    if (node && IsA(node, Param))
+        *(List **)parameters = lappend(*(List **)parameters, node);
+    return node && expression_tree_walker(node, collect_parameters, parameters);
+}
+
+static List *parameters_of(const void *expr) {
+    List *parameters = NIL;
+
+    collect_parameters((Node *)expr, &parameters);
+    return parameters;
 }
 
 bool has_parameters(const void *expr) {
-    return finds_parameter((Node *)expr, NULL);
+    return parameters_of(expr) != NIL;
+}
+
+Bitmapset *add_plan_parameters(Bitmapset *ids, const void *expr) {
+    ListCell *cell;
+
+    foreach (cell, parameters_of(expr))
+        if (lfirst_node(Param, cell)->paramkind == PARAM_EXEC)
+            ids = bms_add_member(ids, lfirst_node(Param, cell)->paramid);
+    return ids;
 }
 
 bool has_open_range(List *index_conditions) {
@@ -79,13 +100,20 @@ double expected_groups(const Subtree *subtree) {
                1);
 }
 
-bool has_only_small_branches(const Subtree *subtree) {
-    double rows = 0;
+bool has_small_branches(const Subtree *subtree, bool *are_all_small) {
+    double total = 0, most = 0;
     ListCell *cell;
 
-    foreach (cell, subtree->branches)
-        rows += ((Branch *)lfirst(cell))->table_rows;
-    return rows < MIN_BRANCH_ROWS * list_length(subtree->branches);
+    foreach (cell, subtree->branches) {
+        const Branch *branch = lfirst(cell);
+        double rows =
+            has_open_range(branch->index_conditions) ? branch->table_rows : branch->visited_rows;
+
+        total += rows;
+        most = Max(most, rows);
+    }
+    *are_all_small = most < MIN_BRANCH_ROWS;
+    return total < MIN_BRANCH_ROWS * list_length(subtree->branches);
 }
 
 static bool add_function_ns(Oid function, void *total) {
@@ -109,10 +137,9 @@ static double expression_ns(const void *expr) {
 }
 
 static double visited_rows(const Branch *branch) {
-    if (branch->indexed_count == 0)
-        return Max(branch->table_rows, 1);
-    if (branch->indexed_count == list_length(branch->conditions))
-        return branch->rows;
+    if (branch->indexed_count == 0 || branch->scan_tag == T_BitmapHeapScan ||
+        branch->indexed_count == list_length(branch->conditions))
+        return branch->visited_rows;
     return Max(branch->table_rows *
                    estimate_selectivity(
                        branch, list_truncate(list_copy(branch->conditions), branch->indexed_count)),
@@ -222,24 +249,66 @@ static double share_until_stop(const Proposal *proposal) {
     if (!plan->is_streaming || plan->appetite != MAY_STOP_EARLY ||
         (plan->has_head_start && limit < 0))
         return 1;
-    return Min(Max(limit, 1) / Max(proposal->plan->plan_rows, 1), 1);
+    /* The planner can only guess how many groups HAVING drops. */
+    return Min(Max(limit, 1) / (plan->is_grouped ? expected_groups(&proposal->subtree)
+                                                 : Max(proposal->plan->plan_rows, 1)),
+               1);
+}
+
+static double combined_group_ns(const Offload *offload) {
+    double time = COMBINED_GROUP_NS;
+    ListCell *cell;
+
+    foreach (cell, offload->aggregates)
+        time += lfirst_node(Aggref, cell)->aggtranstype == INTERNALOID ? SERIALIZED_STATE_NS : 0;
+    return time;
+}
+
+/* With more groups than this, handing them over takes as long as PostgreSQL's whole plan. */
+static double max_groups(const Subtree *subtree, const Branch *branch, double scan_ns) {
+    double processes = 1 + subtree->workers, most = INFINITY;
+
+    /* PostgreSQL combines the groups too: of each process, where the engine's are of each branch.
+     */
+    if (combines_groups(subtree))
+        return scan_ns * Max(processes * Min(processes / list_length(subtree->branches), 1), 1) /
+               combined_group_ns(branch->offload);
+    if (branch->offload->is_limited)
+        return most;
+    if (subtree->order)
+        most = branch->visited_rows /
+               (subtree->workers > 0 ? ROWS_PER_SORTED_GROUP_IN_PARALLEL : ROWS_PER_SORTED_GROUP);
+    /* In an index's order, a group costs PostgreSQL next to nothing. */
+    if (!subtree->is_blocking)
+        most = Min(most, scan_ns * processes / (HANDED_VALUE_NS * list_length(branch->columns)));
+    return most;
+}
+
+/* The planner's count of groups is to be trusted only for one plain column. */
+static double least_groups(const Branch *branch) {
+    const Offload *offload = branch->offload;
+    double least = 0;
+    ListCell *cell;
+
+    foreach (cell, offload->having ? NIL : offload->keys) {
+        if (!IsA(lfirst(cell), Var))
+            continue;
+        double distinct = distinct_values(branch, ((Var *)lfirst(cell))->varattno);
+        least = Max(least, list_length(offload->keys) == 1
+                               ? Min(offload->estimate.groups, distinct)
+                               : Min(distinct / Max(branch->table_rows, 1), 1) * branch->rows);
+    }
+    return least;
 }
 
 static void estimate_hand_over(const Proposal *proposal, Branch *branch, double scan_ns) {
     const Offload *offload = branch->offload;
     double limit = limited_rows(proposal->offload_plan);
 
-    branch->max_result_rows = INFINITY;
-    if (combines_groups(&proposal->subtree))
-        branch->max_result_rows = scan_ns * (1 + proposal->subtree.workers) / COMBINED_GROUP_NS;
-    else if (offload->is_grouped && proposal->subtree.order && !offload->is_limited)
-        branch->max_result_rows = branch->visited_rows / (proposal->subtree.workers > 0
-                                                              ? ROWS_PER_SORTED_GROUP_IN_PARALLEL
-                                                              : ROWS_PER_SORTED_GROUP);
-    /* The planner's count of groups is to be trusted only for one plain column. */
-    if (list_length(offload->keys) == 1 && IsA(linitial(offload->keys), Var) && !offload->having &&
-        offload->estimate.groups > branch->max_result_rows)
-        branch->hand_over_ns = INFINITY;
+    branch->max_result_rows =
+        offload->is_grouped ? max_groups(&proposal->subtree, branch, scan_ns) : INFINITY;
+    if (isfinite(branch->max_result_rows))
+        branch->least_result_rows = least_groups(branch);
     if (offload->is_grouped)
         return;
 

@@ -25,8 +25,7 @@
 
 bool combines_groups(const Subtree *subtree) {
     return subtree->grain == GRAIN_GROUPS && list_length(subtree->branches) > 1 &&
-           !(IsA(subtree->grouping, Agg) &&
-             DO_AGGSPLIT_SKIPFINAL(((const Agg *)subtree->grouping)->aggsplit));
+           !is_partial(subtree->grouping);
 }
 
 static Oid bytewise_collation(const Expr *expr) {

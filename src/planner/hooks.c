@@ -3,6 +3,7 @@
 #include "jit/jit.h"
 #include "optimizer/planner.h"
 
+#include "src/executor/nodes.h"
 #include "src/planner/planner.h"
 #include "src/settings.h"
 
@@ -20,6 +21,14 @@ static void reconsider_jit(PlannedStmt *statement, Cost replaced_cost) {
         statement->jitFlags &= ~PGJIT_INLINE;
 }
 
+static void add_demands(PlannedStmt *statement, List *branches) {
+    CustomScan *node = makeNode(CustomScan);
+
+    node->custom_private = branches;
+    node->methods = &gpu_demand_methods;
+    statement->subplans = lappend(statement->subplans, node);
+}
+
 static PlannedStmt *plan_query(Query *query, const char *source, int options,
                                ParamListInfo params) {
     PlannedStmt *statement = (previous_planner_hook ? previous_planner_hook : standard_planner)(
@@ -29,6 +38,8 @@ static PlannedStmt *plan_query(Query *query, const char *source, int options,
     note_offload_setting_in_plan();
     if (settings.offload != OFFLOAD_OFF)
         place_offloads(&planning);
+    if (planning.demands)
+        add_demands(statement, planning.demands);
     if (planning.replaced_cost > 0)
         reconsider_jit(statement, planning.replaced_cost);
     return statement;

@@ -1,5 +1,4 @@
-/* Goes down the finished plan, and puts a node over the first part on each way that can take one.
- */
+/* Goes down the finished plan, and puts nodes over the highest parts that can take one. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -25,8 +24,7 @@ static bool has_open_range_below(const Plan *plan) {
     foreach (cell, appended_plans(plan))
         if (has_open_range_below(lfirst(cell)))
             return true;
-    plan = IsA(plan, SubqueryScan) ? ((const SubqueryScan *)plan)->subplan : outerPlan(plan);
-    return plan && has_open_range_below(plan);
+    return *input_of(plan) && has_open_range_below(*input_of(plan));
 }
 
 static bool is_candidate(const Plan *plan) {
@@ -39,7 +37,7 @@ static bool is_too_cheap(const Plan *plan) {
            (is_core_scan(plan) || !has_open_range_below(plan));
 }
 
-/* Returns whether it has put a node in the plan's place. */
+/* Returns whether that settles all below: it has put a node there, or nothing is worth one. */
 static bool try_to_offload(Planning *planning, Plan **place, const Consumer *consumer,
                            Refusal *refusal) {
     Proposal proposal = {planning, *place, *consumer};
@@ -52,6 +50,13 @@ static bool try_to_offload(Planning *planning, Plan **place, const Consumer *con
                      consumer->gather ? gather_workers(consumer->gather) : 0, &proposal.subtree);
     bool is_grouping = !reason && proposal.subtree.grain == GRAIN_GROUPS;
 
+    if (!reason && settings.offload == OFFLOAD_AUTO) {
+        bool are_all_small;
+
+        is_cheap |= has_small_branches(&proposal.subtree, &are_all_small);
+        if (are_all_small && !planning->is_explaining)
+            return true;
+    }
     if (!reason)
         reason = is_cheap ? CHEAPER_WITHOUT : propose_offload(&proposal);
     if (!reason && !planning->is_explaining) {
@@ -98,8 +103,7 @@ static void visit(Planning *planning, Plan **place, Consumer consumer, Refusal r
     Consumer below = outer_consumer(plan, consumer);
     foreach (cell, appended_plans(plan))
         visit(planning, (Plan **)&lfirst(cell), below, refusal);
-    visit(planning, IsA(plan, SubqueryScan) ? &((SubqueryScan *)plan)->subplan : &plan->lefttree,
-          below, refusal);
+    visit(planning, input_of(plan), below, refusal);
     if (plan->righttree)
         visit(planning, &plan->righttree, inner_consumer(plan, consumer), refusal);
 }

@@ -21,10 +21,12 @@ typedef enum OrderUse {
 typedef struct Consumer {
     OrderUse order;
     Appetite appetite;
-    const Limit *limit;     /* that counts exactly these rows */
-    bool has_hidden_limit;  /* there is one, but the node could not learn its count */
-    const FuncExpr *search; /* a gpu_crc_filter of the rows: one without a hit adds nothing */
-    const Plan *gather;     /* the nearest one above */
+    const Limit *limit;         /* that counts exactly these rows */
+    bool has_hidden_limit;      /* there is one, but the node could not learn its count */
+    const FuncExpr *search;     /* a gpu_crc_filter of the rows: one without a hit adds nothing */
+    const Plan *gather;         /* the nearest one above */
+    bool is_gated, is_pruned;   /* by a One-Time Filter, or by an Append, below that Gather */
+    bool may_stop_at_first_row; /* as a hash join does if its other side is empty */
 } Consumer;
 
 typedef struct Planning {
@@ -34,6 +36,7 @@ typedef struct Planning {
     List *reasons;
     Cost replaced_cost;
     Index *named_tables; /* once they are needed */
+    List *demands; /* Branch: those that lack only their cache, and could get it by being used */
 } Planning;
 
 /* placement.c */
@@ -76,18 +79,24 @@ bool combines_groups(const Subtree *subtree);
 void settle_group_order(Subtree *subtree, const Consumer *consumer);
 Plan *make_finishing_plan(const Proposal *proposal);
 
+/* unread_groups.c */
+
+/* Sets `fallible`, and what goes with it. */
+void find_fallible(const Proposal *proposal, OffloadPlan *plan);
+
 /* estimates.c */
 
 /* A parallel scan's `plan_rows` are those of one process. */
 double whole_rows(const Plan *plan, int workers);
 bool has_parameters(const void *expr);
+/* Adds those that the plan itself sets. */
+Bitmapset *add_plan_parameters(Bitmapset *ids, const void *expr);
 /* Whether an index scan's length could be anything, by the values of its parameters. */
 bool has_open_range(List *index_conditions);
 /* Before HAVING. */
 double expected_groups(const Subtree *subtree);
-/* Whether the trips to the engine alone rule it out, which saves a look at thousands of partitions.
- */
-bool has_only_small_branches(const Subtree *subtree);
+/* Whether the trips to the engine alone rule it out, and whether they do for each part too. */
+bool has_small_branches(const Subtree *subtree, bool *are_all_small);
 void estimate_branch(const Proposal *proposal, const Prospect *prospect, const OffloadNeeds *needs);
 
 /* crc_hits.c */

@@ -26,11 +26,20 @@ static bool is_changed_or_locked(const PlannedStmt *statement, Index table_index
     return list_member_int(statement->resultRelations, (int)table_index);
 }
 
-/* Whether a plan that may stop early can first read some blocks itself, and then go on elsewhere.
- */
+/* Whether the node can read the first blocks itself, and then go on in either way. */
 static bool allows_head_start(const Plan *plan) {
     return IsA(plan, Gather) ? IsA(outerPlan(plan), SeqScan)
                              : IsA(plan, SeqScan) && !plan->parallel_aware;
+}
+
+/* The node and PostgreSQL's scan would each build its table, and only one hears of a change. */
+static bool has_changing_hash_table(Node *node, void *statement) {
+    const SubPlan *subplan = (SubPlan *)node;
+
+    if (node && IsA(node, SubPlan) && subplan->useHashTable &&
+        !bms_is_empty(exec_subplan_get_plan((PlannedStmt *)statement, subplan)->extParam))
+        return true;
+    return node && expression_tree_walker(node, has_changing_hash_table, statement);
 }
 
 static const char *refuse_rows(const Proposal *proposal) {
@@ -42,6 +51,16 @@ static const char *refuse_rows(const Proposal *proposal) {
         if (is_changed_or_locked(proposal->planning->statement,
                                  ((Branch *)lfirst(cell))->table_index))
             return "the query changes or locks rows";
+    if (subtree->has_effects &&
+        has_changing_hash_table((Node *)list_make2(plan->targetlist, plan->qual),
+                                proposal->planning->statement))
+        return "a subquery depends on an outer query's row";
+    /* The engine would be asked as the Gather starts. */
+    if (settings.offload == OFFLOAD_AUTO && subtree->is_shared &&
+        (proposal->consumer.is_gated ||
+         (proposal->consumer.is_pruned &&
+          add_plan_parameters(NULL, ((Branch *)linitial(subtree->branches))->conditions))))
+        return "the parallel workers may never start this scan";
     if (IsA(plan, IndexOnlyScan))
         return "PostgreSQL reads only an index";
     if (subtree->order && !subtree->is_blocking && !is_core_scan(plan))
@@ -85,18 +104,6 @@ static const char *refuse_tables(const Proposal *proposal) {
     return NULL;
 }
 
-/* A Sort above the groups reads them all. What is volatile cannot be tried out beforehand. */
-static List *fallible_on_unread_groups(const Proposal *proposal) {
-    const Subtree *subtree = &proposal->subtree;
-    List *exprs = list_concat_copy(subtree->having, subtree->outputs);
-
-    return proposal->plan == subtree->grouping && subtree->key_count > 0 &&
-                   proposal->consumer.appetite != READS_ALL && !subtree->has_effects &&
-                   may_fail((Expr *)exprs)
-               ? exprs
-               : NIL;
-}
-
 static OffloadPlan *begin_offload_plan(const Proposal *proposal) {
     const Subtree *subtree = &proposal->subtree;
     const Consumer *consumer = &proposal->consumer;
@@ -112,19 +119,22 @@ static OffloadPlan *begin_offload_plan(const Proposal *proposal) {
         plan->has_ties = consumer->limit->limitOption == LIMIT_OPTION_WITH_TIES;
     }
     plan->is_grouped = subtree->grain == GRAIN_GROUPS;
-    plan->fallible = fallible_on_unread_groups(proposal);
+    find_fallible(proposal, plan);
     plan->has_pruning = subtree->has_pruning;
     plan->is_streaming = !subtree->is_blocking;
     plan->has_head_start = !plan->is_grouped && allows_head_start(proposal->plan);
     plan->appetite = consumer->appetite;
+    plan->may_stop_at_first_row = consumer->may_stop_at_first_row;
+    plan->is_shared = subtree->is_shared;
     plan->workers = subtree->workers;
     plan->is_in_worker = consumer->gather && !subtree->is_shared;
     plan->spares_workers =
         subtree->is_shared &&
         outerPlan(consumer->gather)->total_cost - proposal->plan->total_cost < parallel_setup_cost;
     plan->jit_flags = proposal->planning->statement->jitFlags;
-    plan->fingerprint = hash_combine(hash_bytes((const uint8 *)source, (int)strlen(source)),
-                                     proposal->plan->plan_node_id);
+    plan->fingerprint = hash_combine(
+        hash_bytes((const uint8 *)source, (int)strlen(source)),
+        hash_combine(proposal->planning->statement->stmt_location, proposal->plan->plan_node_id));
     return plan;
 }
 
@@ -144,7 +154,7 @@ static bool could_win(const Proposal *proposal, bool with_open_ranges) {
     return spare_ns(proposal->offload_plan, proposal->prospects, count) >= 0;
 }
 
-/* A plan that is kept must have its node whenever some execution could use it. */
+/* A plan that is kept gets its node if any parameters could use it. A load has it planned anew. */
 static const char *refuse_by_cost(const Proposal *proposal) {
     bool has_result_of_any_size = !proposal->offload_plan->is_grouped && !proposal->consumer.limit;
 
@@ -152,6 +162,10 @@ static const char *refuse_by_cost(const Proposal *proposal) {
         return CHEAPER_WITHOUT;
     const char *cause = consult_cache(proposal->prospects, list_length(proposal->subtree.branches),
                                       could_win(proposal, false));
+    for (int index = 0; cause && index < list_length(proposal->subtree.branches); index++)
+        if (proposal->prospects[index].awaits_demand)
+            proposal->planning->demands =
+                lappend(proposal->planning->demands, proposal->prospects[index].branch);
     /* By now, the engine's speed is known. */
     return cause ? cause : could_win(proposal, !has_result_of_any_size) ? NULL : CHEAPER_WITHOUT;
 }
@@ -175,18 +189,18 @@ static const char *offload_branches(Proposal *proposal) {
 
 const char *propose_offload(Proposal *proposal) {
     Subtree *subtree = &proposal->subtree;
-    const char *reason = refuse_shape(proposal);
     int count = list_length(subtree->branches);
+    const char *reason;
 
-    if (!reason && settings.offload == OFFLOAD_AUTO && has_only_small_branches(subtree))
-        reason = CHEAPER_WITHOUT;
-    if (reason || (reason = refuse_tables(proposal)))
+    if (subtree->has_effects)
+        proposal->consumer.order = ORDER_KEPT;
+    if ((reason = refuse_shape(proposal)) || (reason = refuse_tables(proposal)))
         return reason;
     if (is_core_scan(proposal->plan))
         subtree->order = NIL;
     if (subtree->grain == GRAIN_GROUPS)
         settle_group_order(subtree, &proposal->consumer);
-    else if ((reason = flatten_rows(subtree)))
+    else if (!(subtree->order && subtree->columns) && (reason = flatten_rows(subtree)))
         return reason;
 
     proposal->offload_plan = begin_offload_plan(proposal);
@@ -201,7 +215,7 @@ const char *propose_offload(Proposal *proposal) {
     return reason;
 }
 
-/* The same columns, as Vars of `varno`. */
+/* The same columns, as Vars of `varno`. An INSERT wants to see the NULL of a dropped column. */
 static List *targets_for(List *targets, int varno) {
     List *copies = NIL;
     ListCell *cell;
@@ -209,16 +223,11 @@ static List *targets_for(List *targets, int varno) {
     foreach (cell, targets) {
         TargetEntry *copy = flatCopyTargetEntry(lfirst(cell));
 
-        copy->expr = (Expr *)makeVarFromTargetEntry(varno, copy);
+        if (!IsA(copy->expr, Const))
+            copy->expr = (Expr *)makeVarFromTargetEntry(varno, copy);
         copies = lappend(copies, copy);
     }
     return copies;
-}
-
-static bool add_parameters(Node *node, void *ids) {
-    if (node && IsA(node, Param) && ((Param *)node)->paramkind == PARAM_EXEC)
-        *(Bitmapset **)ids = bms_add_member(*(Bitmapset **)ids, ((Param *)node)->paramid);
-    return node && expression_tree_walker(node, add_parameters, ids);
 }
 
 /* It keeps PostgreSQL's costs, by which the plan cache chooses between custom and generic plans. */
@@ -233,10 +242,8 @@ CustomScan *make_offload_node(const Proposal *proposal) {
     plan->targetlist = targets_for(own->targetlist, INDEX_VAR);
     plan->qual = NIL;
     plan->lefttree = own;
-    plan->allParam = bms_copy(own->allParam);
-    plan->extParam = bms_copy(own->extParam);
-    add_parameters((Node *)proposal->consumer.search, &plan->allParam);
-    add_parameters((Node *)proposal->consumer.search, &plan->extParam);
+    plan->allParam = add_plan_parameters(bms_copy(own->allParam), proposal->consumer.search);
+    plan->extParam = add_plan_parameters(bms_copy(own->extParam), proposal->consumer.search);
     /* Both ways need them, and they must run only once. */
     own->initPlan = NIL;
 

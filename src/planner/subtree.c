@@ -14,8 +14,6 @@
 /* No program has room for more. */
 #define MAX_EXPRESSION_NODES (4 * MAX_INSTRUCTIONS)
 
-#define TOO_LONG "the query is too long"
-
 bool is_grouping_node(const Plan *plan) {
     return IsA(plan, Agg) || IsA(plan, Group) || IsA(plan, Unique);
 }
@@ -23,6 +21,10 @@ bool is_grouping_node(const Plan *plan) {
 bool is_core_scan(const Plan *plan) {
     return IsA(plan, SeqScan) || IsA(plan, IndexScan) || IsA(plan, IndexOnlyScan) ||
            IsA(plan, BitmapHeapScan);
+}
+
+Plan **input_of(const Plan *plan) {
+    return IsA(plan, SubqueryScan) ? &((SubqueryScan *)plan)->subplan : &((Plan *)plan)->lefttree;
 }
 
 List *appended_plans(const Plan *plan) {
@@ -90,7 +92,9 @@ List *target_expressions(List *targets) {
 static bool note_function(Oid function, void *context) {
     Subtree *subtree = context;
 
-    subtree->functions = list_append_unique_oid(subtree->functions, function);
+    if (list_member_oid(subtree->functions, function))
+        return false;
+    subtree->functions = lappend_oid(subtree->functions, function);
     subtree->has_effects |= func_volatile(function) == PROVOLATILE_VOLATILE;
     return false;
 }
@@ -170,6 +174,7 @@ static const char *add_conditions(Subtree *subtree, List *conditions, bool is_ga
         branch->conditions = is_gate ? list_concat(own, branch->conditions)
                                      : list_concat_copy(branch->conditions, own);
         branch->index_conditions = is_gate ? NIL : branch->index_conditions;
+        branch->indexed_count += is_gate && branch->indexed_count > 0 ? list_length(conditions) : 0;
     }
     return NULL;
 }
@@ -257,6 +262,7 @@ static const char *read_append(const PlannedStmt *statement, const Plan *plan, i
         OrderKey *key = lfirst(cell);
         key->expr = list_nth(subtree->outputs, ((Var *)key->expr)->varattno - 1);
     }
+    subtree->columns = NIL;
     subtree->is_shared |= plan->parallel_aware;
     subtree->is_blocking &= IsA(plan, MergeAppend); /* an Append starts its arms in turn */
     if (IsA(plan, MergeAppend)) {
@@ -293,7 +299,7 @@ static const char *read_result(const Result *result, Subtree *subtree) {
 }
 
 /* `subtree` is the node's input at first. */
-static const char *read_node(const Plan *plan, Subtree *subtree) {
+static const char *read_node(const PlannedStmt *statement, const Plan *plan, Subtree *subtree) {
     note_expressions(subtree, list_make2(plan->targetlist, plan->qual));
     switch (nodeTag(plan)) {
     case T_Sort:
@@ -301,7 +307,8 @@ static const char *read_node(const Plan *plan, Subtree *subtree) {
         READ_ORDER((const Sort *)plan, subtree);
         subtree->is_sorted = true;
         subtree->is_blocking |= IsA(plan, Sort);
-        return NULL;
+        /* What is computed above it is computed only for the rows that are read. */
+        return subtree->grain == GRAIN_ROWS ? flatten_rows(subtree) : NULL;
     case T_Gather:
     case T_GatherMerge:
         return read_gather(plan, subtree);
@@ -311,17 +318,15 @@ static const char *read_node(const Plan *plan, Subtree *subtree) {
         subtree->tables = bms_add_member(subtree->tables, (int)((const Scan *)plan)->scanrelid);
         return filter_and_project(plan, (int)((const Scan *)plan)->scanrelid, subtree);
     default:
-        return read_grouping(plan, subtree);
+        return read_grouping(statement, plan, subtree);
     }
 }
 
 /* The node's only input if `read_node` knows it, or else NULL. */
 static const Plan *readable_input(const Plan *plan) {
-    if (IsA(plan, SubqueryScan))
-        return ((const SubqueryScan *)plan)->subplan;
     return IsA(plan, Sort) || IsA(plan, IncrementalSort) || IsA(plan, Result) ||
-                   gather_workers(plan) > 0 || is_grouping_node(plan)
-               ? outerPlan(plan)
+                   IsA(plan, SubqueryScan) || gather_workers(plan) > 0 || is_grouping_node(plan)
+               ? *input_of(plan)
                : NULL;
 }
 
@@ -356,5 +361,5 @@ const char *read_subtree(const PlannedStmt *statement, const Plan *plan, int out
         return describe_unknown(plan);
     const char *obstacle =
         read_input(statement, input, Max(gather_workers(plan), outer_workers), subtree);
-    return obstacle ? obstacle : read_node(plan, subtree);
+    return obstacle ? obstacle : read_node(statement, plan, subtree);
 }

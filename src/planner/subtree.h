@@ -7,11 +7,12 @@
 
 #include "src/plan/offload_plan.h"
 
+#define TOO_LONG "the query is too long"
+
 typedef enum Grain {
     GRAIN_ROWS,
     GRAIN_GROUPS,
-    GRAIN_SPLIT_GROUPS, /* of each worker or table by itself: only grouping them again makes sense
-                         */
+    GRAIN_SPLIT_GROUPS, /* of each worker or table by itself, to be grouped again */
 } Grain;
 
 typedef struct Subtree {
@@ -25,7 +26,7 @@ typedef struct Subtree {
     int key_count;        /* the first columns, by which that node groups */
     int value_count;      /* those, and the ones that follow from them; the rest are aggregates */
     Oid *key_operators;
-    List *columns;          /* a Var for each; of rows, only once they are flattened */
+    List *columns;          /* a Var for each; of rows, only as they are sorted or flattened */
     bool has_unknown_order; /* it has one that `order` does not tell */
 
     bool is_shared;   /* among the processes of a Gather above it */
@@ -46,12 +47,17 @@ const char *read_subtree(const PlannedStmt *statement, const Plan *plan, int out
 const char *flatten_rows(Subtree *subtree);
 
 bool is_grouping_node(const Plan *plan);
+/* Whether it is an Agg that gives states, for a final one. */
+bool is_partial(const Plan *plan);
 bool is_core_scan(const Plan *plan);
+/* Where a node keeps its only or outer input. */
+Plan **input_of(const Plan *plan);
 /* Of an Append or a MergeAppend; else NIL. */
 List *appended_plans(const Plan *plan);
 /* Of a Gather or a Gather Merge; else 0. */
 int gather_workers(const Plan *plan);
 
+Expr *unrelabeled(Expr *expr);
 /* From 0; -1 if the list has no equal expression. */
 int position_in(List *exprs, const Expr *expr);
 /* Vars of `varno` with the types of these expressions. */
@@ -82,4 +88,10 @@ List *index_conditions_of(const Scan *scan);
 /* Makes groups GRAIN_SPLIT_GROUPS, if grouping them again would be like grouping their rows. */
 const char *split_groups(Subtree *subtree);
 /* `subtree` is the node's input at first. */
-const char *read_grouping(const Plan *plan, Subtree *subtree);
+const char *read_grouping(const PlannedStmt *statement, const Plan *plan, Subtree *subtree);
+
+/* dropped_keys.c: the keys and the expression are over the input's columns */
+
+/* Whether the conditions leave the expression one value, or the value of a key. */
+bool is_settled(const Subtree *input, List *keys, const Expr *expr);
+bool groups_by_primary_key(const PlannedStmt *statement, const Subtree *input, List *keys);

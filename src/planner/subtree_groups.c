@@ -1,15 +1,12 @@
 /* Reads an Agg, a Group or a Unique. The steps of a split aggregation become one again. */
 #include "postgres.h"
 
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "src/planner/subtree.h"
@@ -40,75 +37,73 @@ static bool has_strategy(const Plan *plan, AggStrategy strategy) {
     return (IsA(plan, Agg) ? ((const Agg *)plan)->aggstrategy : AGG_SORTED) == strategy;
 }
 
+bool is_partial(const Plan *plan) {
+    return IsA(plan, Agg) && DO_AGGSPLIT_SKIPFINAL(((const Agg *)plan)->aggsplit);
+}
+
 /* What a group holds, over the node's input: the keys, other values, and the aggregates. */
 typedef struct Items {
-    List *values, *aggregates;
-    List *vars; /* for all of them, once they are known */
+    List *keys, *values, *aggregates; /* the values start with the keys */
+    List *vars;                       /* for all of them, once they are known */
+    const Subtree *input;             /* if dropped keys are to be looked for */
+    bool has_unsettled_value;
 } Items;
 
 static int find_item(const Items *items, const Node *node) {
+    bool is_aggregate = IsA(node, Aggref);
     ListCell *cell;
 
-    foreach (cell, IsA(node, Var) ? items->values : items->aggregates)
+    foreach (cell, is_aggregate ? items->aggregates : items->values)
         if (IsA(node, Var) ? IsA(lfirst(cell), Var) &&
                                  ((Var *)lfirst(cell))->varattno == ((const Var *)node)->varattno
                            : equal(lfirst(cell), node))
-            return foreach_current_index(cell) + (IsA(node, Var) ? 0 : list_length(items->values));
+            return foreach_current_index(cell) + (is_aggregate ? list_length(items->values) : 0);
     return -1;
 }
 
 static bool collect_items(Node *node, void *context) {
     Items *items = context;
 
-    if (!node || (!IsA(node, Var) && !IsA(node, Aggref)))
-        return node && (IsA(node, GroupingFunc) || IsA(node, SubPlan) ||
-                        expression_tree_walker(node, collect_items, context));
-    List **list = IsA(node, Var) ? &items->values : &items->aggregates;
-    if (find_item(items, node) < 0)
-        *list = lappend(*list, node);
+    if (!node || find_item(items, node) >= 0)
+        return false;
+    if (IsA(node, Aggref)) {
+        items->aggregates = lappend(items->aggregates, node);
+        return false;
+    }
+    bool is_dropped_key = items->input && contain_var_clause(node) &&
+                          is_settled(items->input, items->keys, (Expr *)node);
+    if (!is_dropped_key && !IsA(node, Var))
+        return IsA(node, GroupingFunc) || IsA(node, SubPlan) ||
+               expression_tree_walker(node, collect_items, context);
+    items->values = lappend(items->values, node);
+    items->has_unsettled_value |= !is_dropped_key;
     return false;
+}
+
+static const char *read_items(const PlannedStmt *statement, const Plan *plan, const Subtree *input,
+                              Items *items) {
+    Node *exprs = (Node *)list_make2(plan->targetlist, plan->qual);
+    List *keys = items->keys;
+
+    items->values = list_copy(keys);
+    if (collect_items(exprs, items))
+        return "the select list or HAVING has GROUPING, or a subquery that runs for each group";
+    /* The final step joins what a partial one has split. */
+    if (!items->has_unsettled_value || is_partial(plan))
+        return NULL;
+    *items = (Items){keys, list_copy(keys), .input = input};
+    collect_items(exprs, items);
+    return items->has_unsettled_value && !groups_by_primary_key(statement, input, keys)
+               ? "the query takes any row of each group, as DISTINCT ON does"
+               : NULL;
 }
 
 static Node *over_items(Node *node, void *context) {
     const Items *items = context;
+    int item = node ? find_item(items, node) : -1;
 
-    return node && (IsA(node, Var) || IsA(node, Aggref))
-               ? list_nth(items->vars, find_item(items, node))
-               : expression_tree_mutator(node, over_items, context);
-}
-
-/* Whether a condition leaves the expression one value. The planner drops such a key. */
-static bool is_fixed(const Branch *branch, Expr *expr) {
-    ListCell *cell;
-
-    foreach (cell, branch->conditions) {
-        const OpExpr *condition = lfirst(cell);
-        if (IsA(condition, OpExpr) && list_length(condition->args) == 2 &&
-            get_oprrest(condition->opno) == F_EQSEL &&
-            (is_column_free(linitial(condition->args)) ||
-             is_column_free(lsecond(condition->args))) &&
-            list_member(list_make2(strip_implicit_coercions(linitial(condition->args)),
-                                   strip_implicit_coercions(lsecond(condition->args))),
-                        strip_implicit_coercions((Node *)expr)))
-            return true;
-    }
-    return is_column_free(expr);
-}
-
-/*
- * Whether the other values follow from the keys, so that they can be keys too. In SQL they do, as
- * from a primary key, unless that is a parent's. But DISTINCT ON and a semi-join take any row's.
- */
-static bool values_follow_from_keys(const Subtree *subtree, const Branch *branch) {
-    if (subtree->value_count == subtree->key_count)
-        return true;
-    if (list_length(branch->columns) > subtree->value_count &&
-        (get_rel_relispartition(branch->relation) || !has_superclass(branch->relation)))
-        return true;
-    for (int column = subtree->key_count; column < subtree->value_count; column++)
-        if (!is_fixed(branch, list_nth(branch->columns, column)))
-            return false;
-    return true;
+    return item >= 0 && !IsA(node, Const) ? list_nth(items->vars, item)
+                                          : expression_tree_mutator(node, over_items, context);
 }
 
 /* What an aggregate of this input amounts to over the table's rows, or NULL. */
@@ -138,7 +133,7 @@ static const char *group_branch(const Subtree *subtree, const KeyColumns *keys, 
 
     branch->columns = (List *)substitute(items, OUTER_VAR, branch->columns);
     if (is_too_large(branch->columns))
-        return "the query is too long";
+        return TOO_LONG;
     foreach (cell, branch->columns) {
         int column = foreach_current_index(cell);
         Node *expr = lfirst(cell);
@@ -155,15 +150,22 @@ static const char *group_branch(const Subtree *subtree, const KeyColumns *keys, 
         if (!(lfirst(cell) = expr))
             return GROUPS_OF_GROUPS;
     }
-    return values_follow_from_keys(subtree, branch)
-               ? NULL
-               : "the query takes any row of each group, as DISTINCT ON does";
+    return NULL;
 }
 
-/* Sorted input gives sorted groups. */
+/* Before version 16 the planner keeps such keys, but does not sort by them. */
+static Bitmapset *constant_keys(const Subtree *input, const KeyColumns *keys, const Items *items) {
+    Bitmapset *constant = NULL;
+
+    for (int key = 0; key < keys->count; key++)
+        if (is_settled(input, NIL, list_nth(items->keys, key)))
+            constant = bms_add_member(constant, key);
+    return constant;
+}
+
+/* Sorted input gives sorted groups. `found` has the keys that need no order. */
 static void keep_order_of_keys(const Plan *plan, const KeyColumns *keys, const Items *items,
-                               Subtree *subtree) {
-    Bitmapset *found = NULL;
+                               Bitmapset *found, Subtree *subtree) {
     ListCell *cell;
 
     if (!has_strategy(plan, AGG_SORTED))
@@ -184,13 +186,12 @@ static void keep_order_of_keys(const Plan *plan, const KeyColumns *keys, const I
 }
 
 const char *split_groups(Subtree *subtree) {
-    const Agg *agg = (const Agg *)subtree->grouping;
     ListCell *cell;
 
     if (subtree->grain == GRAIN_ROWS)
         return NULL;
     /* Without keys there is a group even of no rows, which only a final step takes for nothing. */
-    if (subtree->having || (subtree->key_count == 0 && !DO_AGGSPLIT_SKIPFINAL(agg->aggsplit)))
+    if (subtree->having || (subtree->key_count == 0 && !is_partial(subtree->grouping)))
         return GROUPS_OF_GROUPS;
     /* A function could tell apart the equal values that a key stands for. */
     foreach (cell, subtree->outputs)
@@ -209,18 +210,18 @@ static const char *read_keys(const Plan *plan, const KeyColumns *keys, Subtree *
         if (keys->operators[key] != lookup_type_cache(exprType(var), TYPECACHE_EQ_OPR)->eq_opr)
             return "a key has an equality of its own";
         subtree->key_operators[key] = keys->operators[key];
-        items->values = lappend(items->values, var);
+        items->keys = lappend(items->keys, var);
     }
     /* With all its keys dropped as constant, it still has no group without a row. */
     if (keys->count == 0 && !has_strategy(plan, AGG_PLAIN)) {
         subtree->key_operators[0] = BooleanEqualOperator;
-        items->values = list_make1(makeBoolConst(true, false));
+        items->keys = list_make1(makeBoolConst(true, false));
     }
-    subtree->key_count = list_length(items->values);
+    subtree->key_count = list_length(items->keys);
     return NULL;
 }
 
-const char *read_grouping(const Plan *plan, Subtree *subtree) {
+const char *read_grouping(const PlannedStmt *statement, const Plan *plan, Subtree *subtree) {
     KeyColumns keys = key_columns(plan);
     Items items = {0};
     ListCell *cell;
@@ -229,12 +230,12 @@ const char *read_grouping(const Plan *plan, Subtree *subtree) {
     if (IsA(plan, Agg) && ((const Agg *)plan)->groupingSets)
         return "the query has grouping sets";
     if ((obstacle = split_groups(subtree)) || (obstacle = flatten_outputs(subtree)) ||
-        (obstacle = read_keys(plan, &keys, subtree, &items)))
+        (obstacle = read_keys(plan, &keys, subtree, &items)) ||
+        (obstacle = read_items(statement, plan, subtree, &items)))
         return obstacle;
-    if (collect_items((Node *)list_make2(plan->targetlist, plan->qual), &items))
-        return "the select list or HAVING has GROUPING, or a subquery that runs for each group";
     subtree->value_count = list_length(items.values);
 
+    Bitmapset *constant = constant_keys(subtree, &keys, &items);
     List *all = list_concat_copy(items.values, items.aggregates);
     if (!all)
         return "the query has neither keys nor aggregates";
@@ -245,7 +246,7 @@ const char *read_grouping(const Plan *plan, Subtree *subtree) {
     items.vars = vars_for(all, OUTER_VAR);
     for (int key = 0; key < keys.count; key++)
         list_nth_node(Var, items.vars, key)->varcollid = keys.collations[key];
-    keep_order_of_keys(plan, &keys, &items, subtree);
+    keep_order_of_keys(plan, &keys, &items, constant, subtree);
     subtree->outputs = (List *)over_items((Node *)target_expressions(plan->targetlist), &items);
     subtree->having = (List *)over_items((Node *)plan->qual, &items);
     subtree->columns = items.vars;

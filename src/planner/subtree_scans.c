@@ -57,7 +57,7 @@ static List *for_scan(const Scan *scan, List *exprs) {
     return exprs;
 }
 
-static Expr *unrelabeled(Expr *expr) {
+Expr *unrelabeled(Expr *expr) {
     return IsA(expr, RelabelType) ? unrelabeled(((RelabelType *)expr)->arg) : expr;
 }
 
@@ -134,6 +134,28 @@ static const char *measure_table(Branch *branch) {
     return refusal;
 }
 
+static bool has_fallible_bounds(Node *node, void *unused) {
+    if (!node || IsA(node, Param))
+        return false;
+    return !IsA(node, List) && is_column_free((Expr *)node)
+               ? may_fail((Expr *)node)
+               : expression_tree_walker(node, has_fallible_bounds, NULL);
+}
+
+/* Of an index scan with a filter, the plan tells only what its cost allows. */
+static double most_visited_rows(const Scan *scan, const Branch *branch) {
+    const Plan *plan = &scan->plan;
+
+    if (branch->indexed_count == 0)
+        return branch->table_rows;
+    if (!plan->qual)
+        return branch->rows;
+    if (IsA(scan, BitmapHeapScan))
+        return Max(outerPlan(plan)->plan_rows, branch->rows);
+    return Min(branch->table_rows,
+               plan->total_cost / cpu_tuple_cost * branch->rows / plan->plan_rows);
+}
+
 const char *read_scan(const PlannedStmt *statement, const Scan *scan, int workers,
                       Subtree *subtree) {
     Branch *branch = MAKE_RECORD(Branch);
@@ -157,8 +179,12 @@ const char *read_scan(const PlannedStmt *statement, const Scan *scan, int worker
         indexed = list_concat(read_index(scan, subtree), indexed);
     branch->conditions = list_concat_copy(indexed, over_table(scan, scan->plan.qual));
     branch->indexed_count = list_length(indexed);
-    branch->index_conditions = has_parameters(indexed) ? indexed : NIL;
+    /* A parallel scan is weighed as its Gather starts, which may never get to it. */
+    if (has_parameters(indexed) &&
+        !(scan->plan.parallel_aware && has_fallible_bounds((Node *)indexed, NULL)))
+        branch->index_conditions = indexed;
     branch->rows = whole_rows(&scan->plan, workers);
+    branch->visited_rows = Max(most_visited_rows(scan, branch), 1);
     note_expressions(subtree, list_make2(branch->columns, branch->conditions));
     return NULL;
 }

@@ -168,7 +168,7 @@ static Status execute(void *context) {
                              .place = attempt->place,
                              .context = run->context,
                              .results = run->results,
-                             .may_stop_early = run->may_stop_early,
+                             .reach = run->reach,
                              .max_evaluated_values = Max(run->limits.evaluated_values, 1),
                              .stage.rows = scan->rows};
     if (!translate_offload(&translator, run, result))

@@ -56,8 +56,8 @@ typedef struct OffloadRun {
     Relation relation;
     ExprContext *context;
     Spools *results;
-    int64 limit;         /* with the offset; 0 if the result is not cut short */
-    bool may_stop_early; /* as in Translator */
+    int64 limit; /* with the offset; 0 if the result is not cut short */
+    Reach reach;
     OffloadLimits limits;
 } OffloadRun;
 

@@ -53,6 +53,9 @@ typedef struct Stage {
 
 typedef struct Labels Labels;
 
+/* How far PostgreSQL's own plan is sure to get. */
+typedef enum Reach { READS_ALL_ROWS, MAY_READ_ONE_ROW, MAY_READ_NO_ROW } Reach;
+
 typedef struct Translator {
     Relation relation;
     const ScanColumn *columns;
@@ -61,8 +64,8 @@ typedef struct Translator {
     TableScan *scan; /* NULL in the planner */
     Place place;
     ExprContext *context;
-    Spools *results;             /* they outlast the current memory context */
-    bool may_stop_early;         /* PostgreSQL's own plan might not read all rows */
+    Spools *results; /* they outlast the current memory context */
+    Reach reach;
     double max_evaluated_values; /* of a dictionary, for PostgreSQL to go through; 0 for no limit */
 
     Stage stage;

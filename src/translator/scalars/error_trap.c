@@ -66,7 +66,8 @@ static bool postgres_gets_there(const Translator *translator, Expr *expr) {
     bool is_at_first_row = expr && is_column_free(expr) && !translator->stage.statements &&
                            is_always(translator->guard, true);
 
-    return !translator->may_stop_early || is_at_first_row;
+    return translator->reach == READS_ALL_ROWS ||
+           (translator->reach == MAY_READ_ONE_ROW && is_at_first_row);
 }
 
 static _Noreturn void give_up(Translator *translator, const char *reason) {
