@@ -24,7 +24,8 @@ def test_generated_queries(each_engine: str) -> None:
     assert total.share("always", "basic query alone") > 0.8
     assert total.share("always", "wide query alone") > 0.55
     assert total.share("auto", ALL) > 0.1
-    for shape in [*REWRITES, *ENDINGS, *SOURCES, *WRAPPERS, "prepared", "cursor", "parallel"]:
+    ways = ["prepared", "cursor", "stored", "parallel"]
+    for shape in [*REWRITES, *ENDINGS, *SOURCES, *WRAPPERS, *ways]:
         assert total.share("always", shape) + total.share("always", shape, PARTLY_OFFLOADED) > 0.15
 
 

@@ -53,7 +53,8 @@ def difference(
 
     found = _row_difference(reference, statement, expected.rows, actual.rows, as_values=False)
     # The first of several equal values stands for its group, and here any may come first.
-    if found and (statement.is_wrapped or any(plan_of(reference, statement))):
+    takes_any = statement.is_wrapped or statement.query.distinct_on
+    if found and (takes_any or any(plan_of(reference, statement))):
         return _row_difference(reference, statement, expected.rows, actual.rows, as_values=True)
     return found
 

@@ -1,4 +1,4 @@
-"""The ways in which a client runs a statement: directly, prepared, or through a cursor."""
+"""The ways in which a client runs a statement: directly, prepared, by cursor or into a table."""
 
 from __future__ import annotations
 
@@ -61,6 +61,26 @@ class Cursor(Direct):
         if self.is_held:
             moves.insert(len(moves) // 2, "COMMIT")
         return [*(begin or ["BEGIN"]), declare, *moves]
+
+
+@dataclass(frozen=True)
+class Stored(Direct):
+    columns: list[str]
+    inserts: bool  # Otherwise CREATE TABLE AS.
+
+    def commands(self, sql: str, is_ordered: bool, begin: list[str]) -> list[str]:
+        columns = ", ".join(self.columns)
+        create = f"CREATE TABLE stored ({columns}) AS {sql}"
+        if not self.inserts:
+            return [*(begin or ["BEGIN"]), create, "TABLE stored"]
+        return [
+            *(begin or ["BEGIN"]),
+            f"{create} WITH NO DATA",
+            # The plan must have a null constant for each of these.
+            "ALTER TABLE stored ADD gone int, ADD one int GENERATED ALWAYS AS (1) STORED",
+            "ALTER TABLE stored DROP gone",
+            f"INSERT INTO stored {sql} RETURNING {columns}",
+        ]
 
 
 def random_cursor(rng: Random) -> Cursor:

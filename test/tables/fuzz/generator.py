@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from random import Random
 
-from tables.fuzz.delivery import Direct, parameterized, random_cursor
+from tables.fuzz.delivery import Direct, Stored, parameterized, random_cursor
 from tables.fuzz.expressions import Expressions
 from tables.fuzz.queries import Query, random_query
 from tables.fuzz.statement import Statement
@@ -47,7 +47,7 @@ def random_statement(make: Expressions, table: Table) -> Statement:
 
     query, shapes = _varied(make, table, query)
     wrapper = rng.choice(list(WRAPPERS)) if rng.random() < 0.4 else None
-    way = rng.choices(["direct", "prepared", "cursor"], [7, 2, 1])[0]
+    way = rng.choices(["direct", "prepared", "cursor", "stored"], [7, 2, 1, 0 if wrapper else 1])[0]
     if wrapper or way != "direct":
         query = query.exact()
 
@@ -57,6 +57,8 @@ def random_statement(make: Expressions, table: Table) -> Statement:
         settings["plan_cache_mode"] = delivery.plan_cache_mode
     elif way == "cursor":
         delivery = random_cursor(rng)
+    elif way == "stored":
+        delivery = Stored(query.output_names, inserts=rng.random() < 0.7)
     # The query's source may have no other columns.
     make = Expressions(rng, query.used(table.columns), make.samples, make.wide)
     statement = WRAPPERS[wrapper](make, table, query) if wrapper else Statement(query)

@@ -67,6 +67,11 @@ class Query:
         """Whether the order is total. Every order is, but one that asks for ties."""
         return bool(self.order) and not self.limit.endswith("WITH TIES")
 
+    @property
+    def output_names(self) -> list[str]:
+        """The names by which the SQL around the query knows its outputs."""
+        return [f"o{at}" for at in range(1, len(self.values) + len(self.aggregates) + 1)]
+
     def exact(self) -> Query:
         """Return a similar query, whose result does not depend on the order of the rows."""
         return replace(self, aggregates=[a.exact() for a in self.aggregates])

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from tables.fuzz.columns import ID, SEQUENCES
-from tables.fuzz.expressions import COMPARISONS, Expressions
+from tables.fuzz.columns import ID, SEQUENCES, Column
+from tables.fuzz.expressions import COMPARISONS, NUMBERS, STRINGS, TIMES, Expressions
 from tables.fuzz.queries import (
     DIRECTIONS,
     Aggregate,
@@ -17,6 +17,13 @@ from tables.fuzz.queries import (
     random_values,
 )
 from tables.fuzz.table import VIEWS, Table
+
+# Expressions that give one value for several values of a column of these types.
+_COARSENINGS = [
+    (NUMBERS, ["{}::float4", "({} > 2)", "abs({})", "({} / 3)", "round({})"]),
+    (TIMES, ["{}::date", "date_trunc('month', {})", "extract(year FROM {})"]),
+    (STRINGS, ["lower({})", "left({}, 1)", "length({})", "{}::bpchar"]),
+]
 
 
 def some_ids(make: Expressions, table: Table) -> str:
@@ -60,6 +67,18 @@ def with_few_rows(make: Expressions, table: Table, query: Query) -> Query:
     return replace(query, having=[*query.having, f"count(*) > {table.rows // 500}"])
 
 
+def _coarsening(make: Expressions, column: Column) -> str:
+    """Return an expression with {} in the place of the column."""
+    forms = [form for types, forms in _COARSENINGS if column.base_type in types for form in forms]
+    return make.rng.choice([*forms, "({} IS NULL)"])
+
+
+def _fixing(make: Expressions, column: Column, form: str = "{}") -> str:
+    """Return a condition that leaves one value of the column, or of an expression of it."""
+    constant = make.constant(column.base_type, column.name)
+    return f"{form.format(column.name)} = {form.format(constant)}"
+
+
 def _view(make: Expressions, table: Table, query: Query) -> Query:
     inline = [
         "ONLY t",
@@ -75,11 +94,14 @@ def _union_all(make: Expressions, table: Table, query: Query) -> Query:
     """No two arms have the same id, so that an order by it stays total."""
     rng = make.rng
     columns = [c for c in query.used(table.columns) if c != ID]
+    # These are constant in every arm, like a column that says which arm a row is from.
+    tags = [c for c in columns if rng.random() < 0.15]
 
     def outputs(id_value: str, share_of_constants: float) -> str:
         values = [f"{id_value} AS id"]
         for c in columns:
-            is_constant = c.base_type not in SEQUENCES and rng.random() < share_of_constants
+            odds = 1 if c in tags else share_of_constants
+            is_constant = c.base_type not in SEQUENCES and rng.random() < odds
             values.append(
                 f"{make.constant(c.base_type, c.name) if is_constant else c.name} {c.name}"
             )
@@ -117,8 +139,7 @@ def _subquery_in_condition(make: Expressions, table: Table, query: Query) -> Que
 
 
 def _pruned(make: Expressions, table: Table, query: Query) -> Query:
-    key = table.partition_key
-    by_key = f"{key.name} = {make.constant(key.base_type, key.name)}"
+    by_key = _fixing(make, table.partition_key)
     return query.filtered(
         make.rng.choice([some_ids(make, table), by_key, *table.layout.refutations])
     )
@@ -173,6 +194,37 @@ def _failing_row(make: Expressions, table: Table, query: Query) -> Query:
     )
 
 
+def _failing_group(make: Expressions, table: Table, query: Query) -> Query:
+    """HAVING raises an error for one group, but an early stop may keep PostgreSQL from it."""
+    rng = make.rng
+    key = rng.choice(["id", "id % 40", rng.choice(make.columns).name])
+    bound = rng.choice(["7", "(SELECT 7)", "(SELECT count(*) FROM u)", "7 + 0 * random()"])
+    having = [f"100 / (max(id) - {table.rows}) <> {bound}"]
+    values = [key, "(SELECT 0)"] if rng.random() < 0.2 else [key]
+    aggregates = [random_aggregate(make).exact() for _ in range(rng.randint(0, 1))]
+    query = Query("groups", values, aggregates, query.where[:1], having)
+    if rng.random() < 0.3:
+        return query
+    return replace(query, order=[(1, rng.choice(DIRECTIONS))], limit=f"LIMIT {rng.choice([1, 3])}")
+
+
+def _first_of_each(make: Expressions, table: Table, query: Query) -> Query:
+    """DISTINCT ON with few other columns, each of which may have one value or only seem to."""
+    rng = make.rng
+    key, *others = rng.sample(make.columns, rng.randint(2, 3))
+    where = []
+    for column in others:
+        condition = _fixing(make, column, rng.choice(["{}", "{}", _coarsening(make, column)]))
+        if column.base_type in [*NUMBERS, *STRINGS] and rng.random() < 0.4:
+            coarser = "float8" if column.base_type in NUMBERS else "bpchar"
+            condition = f"{_fixing(make, column)}::{coarser}"
+        if rng.random() < 0.7:
+            where.append(condition)
+    values = [c.name for c in [key, *others]]
+    order = [(at, rng.choice(DIRECTIONS)) for at in range(1, len(values) + 1)]
+    return Query("rows", values, where=where, order=order, distinct_on=1)
+
+
 def _distinct_on(make: Expressions, table: Table, query: Query) -> Query:
     query = with_total_order(make, query)
     return replace(query, distinct_on=make.rng.choice([1, 1, 2]))
@@ -181,7 +233,7 @@ def _distinct_on(make: Expressions, table: Table, query: Query) -> Query:
 def _with_ties(make: Expressions, table: Table, query: Query) -> Query:
     order = with_total_order(make, query).order[: make.rng.choice([1, 1, 2])]
     limit = f"FETCH FIRST {make.rng.choice([1, 3, 10])} ROWS WITH TIES"
-    return replace(query, order=order, limit=limit, distinct_on=0) if order else query
+    return replace(query, order=order, limit=limit) if order and not query.distinct_on else query
 
 
 def _redundant_key(make: Expressions, table: Table, query: Query) -> Query:
@@ -194,8 +246,27 @@ def _redundant_key(make: Expressions, table: Table, query: Query) -> Query:
         query = Query("groups", values, aggregates, query.where, by_primary_key=rng.random() < 0.5)
     else:
         key = rng.choice(make.columns)
-        fixed = f"{key.name} = {make.constant(key.base_type, key.name)}"
-        query = Query("groups", list(dict.fromkeys([key.name, *others])), aggregates, [fixed])
+        fixed = [_fixing(make, key)]
+        query = Query("groups", list(dict.fromkeys([key.name, *others])), aggregates, fixed)
+    return ordered(make, query) if rng.random() < 0.5 else query
+
+
+def _redundant_expression(make: Expressions, table: Table, query: Query) -> Query:
+    """PostgreSQL drops a key that equals a constant or another key, though its columns vary."""
+    rng = make.rng
+    column = rng.choice(make.columns)
+    form = _coarsening(make, column)
+    keys, condition = [form.format(column.name)], _fixing(make, column, form)
+    if rng.random() < 0.3:
+        keys.append(form.format(make.of(column.base_type, make.depth())))
+        condition = " = ".join(keys)
+    values = list(dict.fromkeys([*keys, *random_values(make, rng.choice([0, 0, 1, 2]))]))
+    rng.shuffle(values)
+    if rng.random() < 0.2:
+        query = Query("distinct", values, where=[condition])
+    else:
+        aggregates = [random_aggregate(make) for _ in range(rng.randint(0, 2))]
+        query = Query("groups", values, aggregates, [condition])
     return ordered(make, query) if rng.random() < 0.5 else query
 
 
@@ -205,7 +276,10 @@ Variation = Callable[[Expressions, Table, Query], Query]
 REWRITES: dict[str, Variation] = {
     "indexed": _indexed,
     "failing row": _failing_row,
+    "failing group": _failing_group,
     "redundant key": _redundant_key,
+    "redundant expression": _redundant_expression,
+    "first of each": _first_of_each,
     "pruned": _pruned,
     "subquery in condition": _subquery_in_condition,
 }

@@ -14,12 +14,8 @@ from tables.fuzz.variations import outer_rows, with_total_order
 JOIN_METHODS = ["hashjoin", "mergejoin", "nestloop"]
 
 
-def _outputs(query: Query) -> list[str]:
-    return [f"o{at}" for at in range(1, len(query.values) + len(query.aggregates) + 1)]
-
-
 def _named(query: Query, alias: str, sql: str = QUERY) -> str:
-    return f"({sql}) {alias}({', '.join(_outputs(query))})"
+    return f"({sql}) {alias}({', '.join(query.output_names)})"
 
 
 def _sibling(make: Expressions, query: Query) -> str:
@@ -91,13 +87,23 @@ def _lateral(make: Expressions, table: Table, query: Query) -> Statement:
     return Statement(_correlated(make, query), wrapper)
 
 
+def _gated(make: Expressions, table: Table, query: Query) -> Statement:
+    """A One-Time Filter guards a division in a condition that prunes, or that an index serves."""
+    rng = make.rng
+    bound = f"id {rng.choice(['=', '<', '>'])} {table.rows} / outside.k"
+    source = f"(SELECT * FROM t WHERE {bound} OFFSET 0) t"
+    outside = f"(VALUES {', '.join(f'({k})' for k in rng.sample([0, 1, 2, 5], 4))}) outside(k)"
+    wrapper = f"SELECT * FROM {outside}, LATERAL (SELECT * FROM {_named(query, 'g')} OFFSET 0) s"
+    return Statement(replace(query, source=source).filtered("outside.k <> 0"), wrapper)
+
+
 def _join(make: Expressions, table: Table, query: Query) -> Statement:
     """The join is on all the values, so it multiplies few rows."""
     rng = make.rng
     method = rng.choice(JOIN_METHODS)
     if method == "nestloop":
         query = _first_rows(make, query)
-    keys = _outputs(query)[: len(query.values) or 1]
+    keys = query.output_names[: len(query.values) or 1]
     sides = [_named(query, "a"), _named(query, "b", _sibling(make, query))]
     rng.shuffle(sides)
     join = rng.choice(["JOIN", "JOIN", "LEFT JOIN", "FULL JOIN"])
@@ -108,7 +114,7 @@ def _join(make: Expressions, table: Table, query: Query) -> Statement:
 
 def _array_agg(make: Expressions, table: Table, query: Query) -> Statement:
     query = with_total_order(make, query)
-    arrays = ", ".join(f"unnest(array_agg({output}))" for output in _outputs(query))
+    arrays = ", ".join(f"unnest(array_agg({output}))" for output in query.output_names)
     return Statement(query, f"SELECT {arrays} FROM {_named(query, 's')}", wrapper_orders=True)
 
 
@@ -131,7 +137,7 @@ def _set_operation(make: Expressions, table: Table, query: Query) -> Statement:
     if rng.random() < 0.5:
         return Statement(query, wrapper)
     direction = rng.choice(DIRECTIONS)
-    order = ", ".join(f"{at}{direction}" for at in range(1, len(_outputs(query)) + 1))
+    order = ", ".join(f"{at}{direction}" for at in range(1, len(query.output_names) + 1))
     limit = rng.choice(["", " LIMIT 3", " LIMIT 30"])
     return Statement(query, f"{wrapper} ORDER BY {order}{limit}", wrapper_orders=True)
 
@@ -142,6 +148,7 @@ WRAPPERS: dict[str, Callable[[Expressions, Table, Query], Statement]] = {
     "in": _in,
     "scalar subquery": _scalar,
     "lateral": _lateral,
+    "gated": _gated,
     "join above": _join,
     "array_agg": _array_agg,
     "window or regrouping": _relying_on_order,
