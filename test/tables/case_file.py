@@ -13,6 +13,8 @@ The mark is the least that offload "always" must do with the statement:
     scan        a GpuScan or GpuAgg runs, and nothing falls back
     fallback    one of them starts, and may hand over to PostgreSQL
     declined    nothing
+
+With the mark `postgres`, no engine may answer any part of the statement.
 """
 
 from __future__ import annotations
@@ -26,6 +28,7 @@ SINCE = re.compile(r"^-- @since (\d+)$", re.MULTILINE)
 
 
 class Offload(IntEnum):
+    POSTGRES = -1
     DECLINED = 0
     FALLBACK = 1
     SCAN = 2

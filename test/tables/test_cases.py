@@ -70,7 +70,8 @@ def test_case(
                 faults.append(f"{where} gave {result!s:.900}\n    not {expected[step.line]!s:.900}")
             if offload == "always" and offload_of(ran) < step.check:
                 faults.append(f"{where} is marked {step.check.name}, but ran {dict(ran)}")
-            if {execution.engine for execution in ran} - {each_engine, "postgres"}:
+            engines = {"postgres"} if step.check is Offload.POSTGRES else {"postgres", each_engine}
+            if {execution.engine for execution in ran} - engines:
                 faults.append(f"{where} ran on another engine: {dict(ran)}")
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)

@@ -11,6 +11,7 @@ from tables.observe import (
     Node,
     executions,
     explain,
+    notices_of,
     offloaded_node,
     offloaded_nodes,
     outcome,
@@ -155,6 +156,41 @@ def test_a_fallback_after_a_head_start_repeats_no_row(conn: Connection, workers:
 
 
 @pytest.mark.usefixtures("events")
+def test_fallbacks_after_a_head_start_keep_no_memory(conn: Connection, each_engine: str) -> None:
+    conn.execute("""
+        DROP INDEX events_id_idx;
+        CREATE FUNCTION used_bytes(int) RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN
+            RETURN sum(used_bytes) FROM pg_backend_memory_contexts
+            WHERE name IN ('ExecutorState', 'ExprContext');
+        END $$""")
+    # Only every other loop falls back, so that its history does not stop the node from trying.
+    query = """
+        SELECT (SELECT id FROM events WHERE id = 90000 + n AND amount <> bound LIMIT 1),
+            used_bytes(n)
+        FROM (
+            SELECT n, CASE n % 2 WHEN 0 THEN 'NaN' ELSE 0.5 END AS bound
+            FROM generate_series(1, 61) n OFFSET 0) loops"""
+    before = executions(conn)
+    found, used = zip(*conn.execute(query), strict=True)
+    ran = executions(conn) - before
+    assert found == tuple(range(90_001, 90_062))
+    assert ran[Execution("GpuScan", each_engine, None)] > 0
+    assert ran[Execution("GpuScan", "postgres", "error or unsupported value")] > 0
+    assert used[60] - used[20] < 20_000
+
+
+@pytest.mark.usefixtures("events")
+def test_the_select_list_runs_once_for_each_group_that_is_read(conn: Connection) -> None:
+    conn.execute("""
+        CREATE FUNCTION loud(n bigint) RETURNS bigint LANGUAGE plpgsql STABLE
+        AS $$ BEGIN RAISE NOTICE 'called'; RETURN n; END $$""")
+    query = "SELECT loud(count(*)) FROM events GROUP BY kind"
+    assert notices_of(conn, f"{query} LIMIT 1").count("called") == 1
+    cursor = f"BEGIN; DECLARE c CURSOR FOR {query}; FETCH 2 c; COMMIT"
+    assert notices_of(conn, cursor).count("called") == 2
+
+
+@pytest.mark.usefixtures("events")
 def test_a_parallel_join_stays_parallel(conn: Connection, each_engine: str) -> None:
     conn.execute(f"""
         {PARALLEL}; SET max_parallel_workers_per_gather = 2; SET gpuagg.offload = always;
@@ -187,9 +223,9 @@ def create_partitions(conn: Connection, count: int, rows: int) -> None:
     conn.execute("CREATE TABLE parts (part int, kind int, value int) PARTITION BY LIST (part)")
     for part in range(count):
         conn.execute(f"CREATE TABLE part_{part} PARTITION OF parts FOR VALUES IN ({part})")
-    conn.execute(
-        f"INSERT INTO parts SELECT g % {count}, g % 5, g FROM generate_series(1, {rows}) g"
-    )
+    conn.execute(f"""
+        INSERT INTO parts SELECT (g - 1) * {count} / {rows}, g % 5, g
+        FROM generate_series(1, {rows}) g""")
     conn.execute("VACUUM ANALYZE parts")
     accounts.cache(conn, "parts")
     conn.execute("SET gpuagg.offload = auto")
@@ -208,6 +244,26 @@ def test_partitions_are_pruned_as_the_query_runs(conn: Connection, each_engine: 
         ("SELECT (SELECT sum(value) FROM parts WHERE part > p) FROM generate_series(3, 5) p", 3),
     ]:
         assert ran_for(conn, query) == Counter({("GpuAgg", each_engine, None): scans}), query
+
+
+def test_an_empty_partition_keeps_the_others_offloaded(conn: Connection, each_engine: str) -> None:
+    create_partitions(conn, 2, 120_000)
+    conn.execute("CREATE TABLE part_other PARTITION OF parts DEFAULT; ANALYZE parts")
+    accounts.cache(conn, "parts")
+    conn.execute(f"SET gpuagg.engine = {each_engine}")
+    ran = ran_for(conn, "SELECT kind, count(*) FROM parts GROUP BY kind")
+    assert ran[Execution("GpuAgg", each_engine, None)] >= 2
+
+
+def test_a_range_that_misses_the_first_partitions_is_offloaded(
+    conn: Connection, each_engine: str
+) -> None:
+    create_partitions(conn, 8, 160_000)
+    conn.execute("CREATE INDEX ON parts (value)")
+    conn.execute(f"""
+        SET gpuagg.engine = {each_engine}; SET plan_cache_mode = force_generic_plan;
+        PREPARE span(int, int) AS SELECT sum(value) FROM parts WHERE value BETWEEN $1 AND $2""")
+    assert ran_for(conn, "EXECUTE span(45000, 160000)")[Execution("GpuAgg", each_engine, None)] >= 6
 
 
 def test_small_partitions_are_left_alone(conn: Connection) -> None:
