@@ -9,6 +9,8 @@
 #include "src/settings.h"
 
 #define SMALL_ANSWER_SIZE 65536
+/* For what cannot spill, however small work_mem is. Each backend may take it. */
+#define MAX_WORKING_MEMORY ((size_t)64 << 20)
 
 /* Fills one slice while the engine copies those before it. */
 static Status send_slices(InputStream *stream) {
@@ -97,9 +99,9 @@ Status backend_has_room(size_t size) {
                         ? (size_t)connection.board->host_budget
                         : (size_t)settings.host_memory_kb * 1024;
     if (MemoryContextMemAllocated(CurrentMemoryContext, false) + size <=
-        Max(budget, get_hash_memory_limit()))
+        Max(Min(budget, MAX_WORKING_MEMORY), get_hash_memory_limit()))
         return STATUS_DONE;
-    return lack_room("the query needs more than gpuagg.host_memory and work_mem");
+    return lack_room("the query needs more than work_mem allows");
 }
 
 Status transfer_question(RequestKind kind, Place place, Part message, Reply *reply) {

@@ -14,7 +14,7 @@ Status transfer_input(Input *input, int index, Place place);
 Status transfer_result(JobResult *result);
 
 /*
- * Whether the current memory context may grow by so much. Work that would pass the host's budget
+ * Whether the current memory context may grow by so much. Work that would take more
  * is left to PostgreSQL's plan, which can spill.
  */
 Status backend_has_room(size_t size);

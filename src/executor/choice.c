@@ -8,12 +8,9 @@
 #include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
 #include "utils/acl.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "src/cache/choices.h"
@@ -27,8 +24,6 @@ static ExecutorRun_hook_type previous_run_hook;
 #define MIN_BATCH_ROWS 100
 /* A scan that would have stopped just after its head start is slower by one part in so many. */
 #define HEAD_START_FACTOR 10
-/* Each takes some microseconds. */
-#define MAX_ESTIMATED_STRETCHES 4
 
 #define STOPS_EARLY "the query may stop after its first rows"
 #define FORBIDDEN "the role may not call a function, or the extension has been dropped"
@@ -144,50 +139,6 @@ static void find_live_branches(OffloadState *state) {
     }
 }
 
-/* PostgreSQL evaluates the same expressions as its index scan starts. */
-static Node *evaluate_bounds(Node *node, void *context) {
-    if (!node || IsA(node, Const) || IsA(node, List) || !is_column_free((Expr *)node))
-        return expression_tree_mutator(node, evaluate_bounds, context);
-
-    int16 length;
-    bool by_value, is_null;
-    Datum value = ExecEvalExpr(ExecInitExpr((Expr *)node, NULL), context, &is_null);
-    get_typlenbyval(exprType(node), &length, &by_value);
-    return (Node *)makeConst(exprType(node), exprTypmod(node), exprCollation(node), length, value,
-                             is_null, by_value);
-}
-
-static double current_selectivity(OffloadState *state, const Branch *branch) {
-    return branch->index_conditions
-               ? estimate_selectivity(
-                     branch,
-                     (List *)evaluate_bounds((Node *)branch->index_conditions, state->evaluation))
-               : 1;
-}
-
-static void scale_by(Prospect *prospect, double selectivity) {
-    const Branch *branch = prospect->branch;
-
-    if (branch->index_conditions)
-        prospect->scale = Max(selectivity * branch->table_rows, 1) / branch->visited_rows;
-}
-
-/* Of many partitions, a few are estimated. Those between two get the lesser share. */
-static void estimate_by_parameters(OffloadState *state) {
-    int last = state->live_count - 1, step = last / MAX_ESTIMATED_STRETCHES + 1;
-    double before = current_selectivity(state, state->prospects->branch);
-
-    scale_by(state->prospects, before);
-    for (int start = 0; start < last; start += step) {
-        int end = Min(start + step, last);
-        double after = current_selectivity(state, state->prospects[end].branch);
-
-        for (int index = start + 1; index <= end; index++)
-            scale_by(&state->prospects[index], index < end ? Min(before, after) : after);
-        before = after;
-    }
-}
-
 static const char *plan_head_start(OffloadState *state) {
     bool is_likely = is_likely_to_stop(state);
 
@@ -217,6 +168,10 @@ static const char *refuse_by_cost(OffloadState *state) {
     state->spare_ns = spare_ns(plan, state->prospects, state->live_count);
     if (state->spare_ns < 0)
         return "too much of the table would be read from the heap";
+    if (range_is_short(state)) {
+        history_note_cheap(plan);
+        return CHEAPER_WITHOUT;
+    }
     state->spare_rows = spare_result_rows(state->prospects, state->live_count);
     return plan_head_start(state);
 }
@@ -306,6 +261,13 @@ static bool run_branch(OffloadState *state, const Prospect *prospect, OffloadRes
     bool is_done = offload_run(&run, result);
     ResetExprContext(state->evaluation);
     count_blocks(state, &result->scan);
+    /* The engine hands over a small table of groups whole, but many such add up. */
+    if (is_done && offload->is_grouped && state->live_count > 1 &&
+        (double)result->rows.count > run.limits.result_rows) {
+        result->outcome = (Outcome){SITE_POSTGRES, FALLBACK_VALUE};
+        result->reason = "its partitions have too many groups";
+        return false;
+    }
     if (is_done && is_optional) {
         state->spare_ns =
             Max(state->spare_ns - heap_overrun_ns(prospect, result->scan.heap_blocks), 0);

@@ -140,6 +140,7 @@ static void end(CustomScanState *node) {
     OffloadState *state = (OffloadState *)node;
 
     end_head_scan(state);
+    ExecEndNode(state->probe);
     ExecEndNode(state->finish);
     ExecEndNode(state->postgres);
     spools_reset(&state->spools);

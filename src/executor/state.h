@@ -56,6 +56,7 @@ typedef struct OffloadState {
     PlanState *finish;
     bool has_new_results; /* that `finish` has not seen */
 
+    PlanState *probe;
     TableScanDesc head_scan;
     BlockNumber head_blocks; /* whose rows have been returned, or are being */
     bool head_ends_at_first_row;
@@ -86,6 +87,13 @@ void attempt_offload(OffloadState *state);
 void choose_postgres(OffloadState *state, const char *reason);
 bool may_execute(List *functions);
 void choice_init(void);
+
+/* index_ranges.c */
+
+/* Sets each live branch's `scale`. */
+void estimate_by_parameters(OffloadState *state);
+/* Reads the start of the index's range, and tells whether that was all. */
+bool range_is_short(OffloadState *state);
 
 /* history.c: what this backend has learnt from earlier executions of the same statement */
 

@@ -30,11 +30,15 @@
 /* The size of TOAST values is known only by reading them, so little is risked on that. */
 #define MAX_DETOASTING_SHARE 0.1
 #define SPARE_ROW_SHARE 0.1
+/* Of the time of an attempt. */
+#define PROBE_SHARE 0.25
+#define PROBED_ROW_NS 100
 
 /* Before this backend has met the engine, it assumes the best. */
 static double engine_ns(const Branch *branch) {
     const Board *board = connection.board;
-    double values = branch->table_rows * Max(branch->offload->column_count - 1, 1);
+    double values = branch->table_rows * Max(branch->offload->column_count - 1, 1) +
+                    branch->dictionary_ns / CPU_VALUE_NS;
 
     if (settings.engine != ENGINE_CPU && (!board || board->has_device))
         return GPU_TRIP_NS + values * GPU_VALUE_NS;
@@ -126,6 +130,10 @@ OffloadLimits offload_limits(const Prospect *prospect, double spare, double spar
 
 double heap_overrun_ns(const Prospect *prospect, double blocks) {
     return heap_ns(prospect, blocks) - heap_ns(prospect, expected_heap_blocks(prospect));
+}
+
+double probed_rows(const Prospect *prospect) {
+    return PROBE_SHARE * attempt_ns(prospect) / PROBED_ROW_NS;
 }
 
 double blocks_per_attempt(const OffloadPlan *plan, const Prospect *prospect) {

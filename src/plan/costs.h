@@ -31,6 +31,8 @@ OffloadLimits offload_limits(const Prospect *prospect, double spare, double spar
 /* What it took to read so many blocks from the heap, beyond the estimate. */
 double heap_overrun_ns(const Prospect *prospect, double blocks);
 
+/* How many rows are worth reading from an index, to see whether that is all of them. */
+double probed_rows(const Prospect *prospect);
 /* How many blocks PostgreSQL's scan reads in the time that the engine's answer takes. */
 double blocks_per_attempt(const OffloadPlan *plan, const Prospect *prospect);
 

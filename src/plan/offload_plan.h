@@ -34,6 +34,9 @@ typedef struct Branch {
     List *columns;          /* what it gives: the rows' values, or the keys and the aggregates */
     List *index_conditions; /* if they have parameters, and PostgreSQL's scan is sure to start */
 
+    Plan *
+        probe; /* an index scan of the rows that it visits, if the planner may count far too many */
+
     Index table_index; /* in the range table */
     Oid relation;
     int scan_id;       /* the plan_node_id of PostgreSQL's scan */
@@ -45,6 +48,7 @@ typedef struct Branch {
     double visited_rows, rows;
     double postgres_ns, hand_over_ns;
     double evaluated_values, evaluation_ns; /* of dictionaries, by PostgreSQL; and for each */
+    double dictionary_ns;                   /* the engine's, on one core */
     double least_result_rows, max_result_rows;
 } Branch;
 

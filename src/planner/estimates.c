@@ -45,6 +45,11 @@
 #define HANDED_VALUE_NS 100
 #define EVALUATED_VALUE_NS 100
 #define CANDIDATE_NS 100
+/* The engine's time on one core, for an entry of a dictionary and for each of its bytes. */
+#define MAPPED_ENTRY_NS 5
+#define MAPPED_BYTE_NS 0.3
+#define SLICED_ENTRY_NS 120
+#define SLICED_BYTE_NS 1.5
 /* With fewer rows for each, sorting the groups takes as long as PostgreSQL's whole plan. */
 #define ROWS_PER_SORTED_GROUP 1.5
 #define ROWS_PER_SORTED_GROUP_IN_PARALLEL 4
@@ -227,6 +232,27 @@ static void estimate_evaluation(const Prospect *prospect, const OffloadNeeds *ne
                 bms_is_member(column, needs->tested_columns) ? branch->table_rows : branch->rows);
 }
 
+static double dictionary_ns(const Branch *branch, const OffloadNeeds *needs) {
+    double time = 0;
+
+    for (int column = 0; column < branch->offload->column_count; column++) {
+        bool is_mapped = bms_is_member(column, needs->mapped_columns);
+        bool is_sliced = bms_is_member(column, needs->sliced_columns);
+
+        if (!is_mapped && !is_sliced)
+            continue;
+        AttrNumber attribute = branch->offload->columns[column];
+        double entries = distinct_values(branch, attribute),
+               width = get_attavgwidth(branch->relation, attribute);
+        if (is_mapped)
+            time += Min(entries, Max(ON_DEMAND_COST * branch->visited_rows, MIN_PROBED_ENTRIES)) *
+                    (MAPPED_ENTRY_NS + MAPPED_BYTE_NS * width);
+        if (is_sliced)
+            time += entries * (SLICED_ENTRY_NS + SLICED_BYTE_NS * width);
+    }
+    return time;
+}
+
 /* -1 unless it is a constant. */
 static double constant_count(const Node *expr) {
     return !expr ? 0
@@ -337,6 +363,7 @@ void estimate_branch(const Proposal *proposal, const Prospect *prospect,
     double scan_ns =
         (branch->visited_rows * visit_ns(branch) + branch->rows * row_ns) / (1 + workers);
     branch->postgres_ns = scan_ns * share_until_stop(proposal);
+    branch->dictionary_ns = dictionary_ns(branch, needs);
     estimate_evaluation(prospect, needs);
     estimate_hand_over(proposal, branch, scan_ns);
 }

@@ -173,8 +173,11 @@ static const char *add_conditions(Subtree *subtree, List *conditions, bool is_ga
             return TOO_LONG;
         branch->conditions = is_gate ? list_concat(own, branch->conditions)
                                      : list_concat_copy(branch->conditions, own);
-        branch->index_conditions = is_gate ? NIL : branch->index_conditions;
-        branch->indexed_count += is_gate && branch->indexed_count > 0 ? list_length(conditions) : 0;
+        if (is_gate && branch->indexed_count > 0) {
+            branch->indexed_count += list_length(conditions);
+            branch->index_conditions = NIL;
+            branch->probe = NULL;
+        }
     }
     return NULL;
 }

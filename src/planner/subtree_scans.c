@@ -142,6 +142,33 @@ static bool has_fallible_bounds(Node *node, void *unused) {
                : expression_tree_walker(node, has_fallible_bounds, NULL);
 }
 
+/* The planner takes an index's columns as independent, which a tenant and a time seldom are. */
+static Plan *make_probe(const Scan *scan, List *indexes) {
+    const Plan *inner = outerPlan(scan);
+    List *conditions = IsA(scan, IndexScan)       ? ((const IndexScan *)scan)->indexqual
+                       : IsA(scan, IndexOnlyScan) ? ((const IndexOnlyScan *)scan)->indexqual
+                       : inner && IsA(inner, BitmapIndexScan)
+                           ? ((const BitmapIndexScan *)inner)->indexqual
+                           : NIL;
+    Bitmapset *columns = NULL;
+
+    pull_varattnos((Node *)conditions, INDEX_VAR, &columns);
+    if (bms_membership(columns) != BMS_MULTIPLE)
+        return NULL;
+    Relation index = index_open(linitial_oid(indexes), AccessShareLock);
+    bool is_btree = index->rd_rel->relam == BTREE_AM_OID;
+    index_close(index, NoLock);
+    if (!is_btree)
+        return NULL;
+
+    IndexScan *probe = makeNode(IndexScan);
+    probe->scan.scanrelid = scan->scanrelid;
+    probe->indexid = linitial_oid(indexes);
+    probe->indexqual = conditions;
+    probe->indexorderdir = ForwardScanDirection;
+    return &probe->scan.plan;
+}
+
 /* Of an index scan with a filter, the plan tells only what its cost allows. */
 static double most_visited_rows(const Scan *scan, const Branch *branch) {
     const Plan *plan = &scan->plan;
@@ -180,9 +207,10 @@ const char *read_scan(const PlannedStmt *statement, const Scan *scan, int worker
     branch->conditions = list_concat_copy(indexed, over_table(scan, scan->plan.qual));
     branch->indexed_count = list_length(indexed);
     /* A parallel scan is weighed as its Gather starts, which may never get to it. */
-    if (has_parameters(indexed) &&
-        !(scan->plan.parallel_aware && has_fallible_bounds((Node *)indexed, NULL)))
-        branch->index_conditions = indexed;
+    if (!scan->plan.parallel_aware || !has_fallible_bounds((Node *)indexed, NULL)) {
+        branch->index_conditions = has_parameters(indexed) ? indexed : NIL;
+        branch->probe = make_probe(scan, subtree->indexes);
+    }
     branch->rows = whole_rows(&scan->plan, workers);
     branch->visited_rows = Max(most_visited_rows(scan, branch), 1);
     note_expressions(subtree, list_make2(branch->columns, branch->conditions));

@@ -125,7 +125,8 @@ const char *offload_check(Offload *offload, Relation relation, OffloadNeeds *nee
     if (!translate_offload(&translator, &run, &(OffloadResult){0}))
         return translator.reason;
     *needs = (OffloadNeeds){translator.candidate_count, translator.evaluated_columns,
-                            translator.tested_columns};
+                            translator.tested_columns, translator.mapped_columns,
+                            translator.sliced_columns};
     return NULL;
 }
 

@@ -32,11 +32,13 @@ typedef struct Offload {
     ScanColumn columns[MAX_SCAN_COLUMNS];
 } Offload;
 
-/* The work that an offload leaves to the backend. */
+/* The work of an offload besides its passes over the rows. */
 typedef struct OffloadNeeds {
     int64 candidate_count;        /* in its IN lists */
     Bitmapset *evaluated_columns; /* by index: PostgreSQL goes through their dictionaries */
     Bitmapset *tested_columns;    /* those that it goes through for the conditions */
+    Bitmapset *mapped_columns;    /* the engine goes through these, unless few rows ask */
+    Bitmapset *sliced_columns;    /* and through all of these, to find their equal slices */
 } OffloadNeeds;
 
 /* Fills in the columns. Returns NULL, or why this cannot be offloaded. */

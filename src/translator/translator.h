@@ -53,6 +53,11 @@ typedef struct Stage {
 
 typedef struct Labels Labels;
 
+/* Going through fewer entries of a dictionary takes no longer than finding out whether to. */
+#define MIN_PROBED_ENTRIES 500000
+/* What an entry costs when a row asks for it, against one in a pass over all. */
+#define ON_DEMAND_COST 8
+
 /* How far PostgreSQL's own plan is sure to get. */
 typedef enum Reach { READS_ALL_ROWS, MAY_READ_ONE_ROW, MAY_READ_NO_ROW } Reach;
 
@@ -76,7 +81,8 @@ typedef struct Translator {
     int64 candidate_count; /* in the lists of IN and ANY */
     Arena arena;           /* for the values of dictionaries and labels */
     Labels *labels;
-    Bitmapset *evaluated_columns, *tested_columns; /* as in OffloadNeeds */
+    /* As in OffloadNeeds. */
+    Bitmapset *evaluated_columns, *tested_columns, *mapped_columns, *sliced_columns;
     const TermTable *kept_tables[KEPT_LOOKUP_TABLES];
     int kept_table_count; /* ever */
 

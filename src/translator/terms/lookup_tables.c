@@ -4,10 +4,6 @@
 
 #include "src/translator/translator.h"
 
-/* Going through fewer entries takes no longer than finding out whether to. */
-#define MIN_PROBED_ENTRIES 500000
-/* What an entry costs when a row asks for it, against one in a pass over all. */
-#define ON_DEMAND_COST 8
 #define PROBE_SAMPLING 8
 
 static int kept_place(const Translator *translator, const TermTable *table) {

@@ -106,7 +106,10 @@ Term *look_up_code(const TermTable *table, const Value *column, int64 low, int64
 Term *map_dictionary(Translator *translator, const Value *column, const TextFunction *function,
                      int64 high) {
     TermTable *table = palloc(sizeof *table);
+    Bitmapset **noted =
+        function->kind == TEXT_SLICE ? &translator->sliced_columns : &translator->mapped_columns;
 
+    *noted = bms_add_member(*noted, column->dictionary);
     *table = (TermTable){translator->facts[column->dictionary].dictionary_size, TABLE_OF_TEXT,
                          function, column->dictionary};
     return look_up_code(table, column, 0, high);
