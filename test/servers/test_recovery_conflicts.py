@@ -143,7 +143,8 @@ def worker_held_in_first_block(scene: Scene) -> Iterator[int]:
         holder.execute(f"BEGIN; REINDEX TABLE {scalar(holder, toast)}")
         scene.catch_up()
         with scene.read() as reader:
-            reader.execute("EXPLAIN SELECT sum(id) FROM accounts")
+            # An execution calls for the load, which takes all chosen columns.
+            reader.execute("SELECT sum(id) FROM accounts")
         pid = wait_until(
             lambda: scene.process_waiting("gpuagg cache worker", "relation"), "the worker waits"
         )
