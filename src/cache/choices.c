@@ -116,8 +116,7 @@ bool choices_refresh(void) {
         return false;
     if (!OidIsValid(list_oid))
         choice_count = 0;
-    /* Behind a waiter, a transaction that has written to the list gets only the lock that it has.
-     */
+    /* Behind a waiter, a transaction that wrote to the list gets only the lock that it has. */
     else if (!copy_list(AccessShareLock) && !copy_list(RowExclusiveLock))
         return false;
     expires_at = clock_ms() + KEEP_LIST_MS;

@@ -258,8 +258,7 @@ static void build_float_sum(Build *build, Kind kind) {
     const Value *input = &build->input;
     int total_bits = input->highest_bit + bit_length(build->aggregation->levels[0].rows);
 
-    /* Whether PostgreSQL overflows then depends on its order. For an average it sums squares too.
-     */
+    /* Whether PostgreSQL overflows then depends on its order. An average sums squares too. */
     if (kind == KIND_SUM
             ? total_bits >= (output->value.type == FLOAT4OID ? FLT_MAX_EXP : DBL_MAX_EXP) - 1
             : 2 * (total_bits + 1) >= DBL_MAX_EXP)

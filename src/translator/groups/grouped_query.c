@@ -1,5 +1,4 @@
-/* A query with keys and aggregates: its stages, from the filtered rows to the groups that return.
- */
+/* The stages of a query with keys and aggregates, from the filtered rows to the final groups. */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
@@ -57,8 +56,7 @@ typedef struct Inputs {
     Value *keys, *arguments;
     Bitmapset *stand_ins; /* of the keys */
     List *key_terms;
-    int *passes; /* by aggregate: each distinct argument takes a pass; the first has all others too
-                  */
+    int *passes; /* by aggregate: one for each distinct argument; the first has the rest too */
     List *distinct_arguments; /* by pass */
 } Inputs;
 

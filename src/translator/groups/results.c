@@ -10,8 +10,7 @@
 #include "src/translator/groups/results.h"
 #include "src/translator/text/text.h"
 
-/* Enough that the round trips do not count, and few enough that the texts stay in the CPU's cache.
- */
+/* Enough that round trips do not count, and few enough that the texts stay in the CPU's cache. */
 #define DECODED_AT_ONCE 8192
 
 static GroupRow spooled_group(const SpooledGroups *groups, uint64 index) {

@@ -129,8 +129,7 @@ bool some_row_is_guarded(Translator *translator) {
 
     if (!stage->statements && is_always(translator->guard, true))
         return true;
-    /* A small sample nearly always has one. But whether it has a row that fails is left to chance.
-     */
+    /* A small sample nearly always has one, but it may miss a row that fails. */
     bool is_sampled =
         stage->input_words == 0 && stage->rows > MIN_PROBED_BY_SAMPLE && !has_checks(stage);
     stage->sampling = is_sampled ? PROBE_SAMPLING : 0;

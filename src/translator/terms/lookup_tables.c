@@ -1,5 +1,4 @@
-/* How the engine comes by a function of a dictionary: from an earlier stage, anew, or row by row.
- */
+/* How the engine gets a function of a dictionary: from an earlier stage, anew, or row by row. */
 #include "postgres.h"
 
 #include "src/translator/translator.h"

@@ -218,8 +218,7 @@ void keep_rows(Translator *translator, Term *condition) {
     bool is_negated = is_negation(condition);
     Term *test = is_negated ? condition->operands[0] : condition, *const *operands = test->operands;
 
-    /* A condition cannot rest on what a NULL's slot holds, so one on a column drops the NULLs too.
-     */
+    /* A NULL's slot may hold anything, so a condition on a column drops the NULLs too. */
     if (is_always(condition, true))
         return;
     if (is_constant(condition)) {

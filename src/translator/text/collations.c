@@ -17,8 +17,7 @@ bool is_deterministic(Oid collation) {
     return OidIsValid(collation) && get_collation_isdeterministic(collation);
 }
 
-/* From version 2.35, glibc's C.UTF-8 is in the order of code points, but PostgreSQL does not know.
- */
+/* From version 2.35, glibc's C.UTF-8 sorts by code points, but PostgreSQL does not know. */
 static bool is_c_utf8_of_glibc(Oid collation) {
     bool is_default = collation == DEFAULT_COLLATION_OID, is_null;
     int cache = is_default ? DATABASEOID : COLLOID;

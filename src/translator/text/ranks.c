@@ -59,8 +59,7 @@ static Domain find_present_values(Translator *translator, Value value, bool may_
 }
 
 Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int64 wanted) {
-    /* The bounds of a sort key decide which rows are dropped, so they must not count dead values.
-     */
+    /* A sort key's bounds decide which rows are dropped, so they must not count dead values. */
     Domain domain = find_present_values(translator, *value, wanted == 0);
     uint32 count = domain.count;
     bool ranks_all = wanted == 0 || count <= MAX_CODES_WITHOUT_PASS;
