@@ -92,6 +92,8 @@ Outcome dispatch_to_engine(Status (*attempt)(Place, Patience, void *), void *con
 
     if (settings.engine == ENGINE_GPU) {
         Status status = attempt(PLACE_DEVICE, PATIENCE_FULL, context);
+        if (status == STATUS_BACKEND_FULL)
+            return (Outcome){SITE_BACKEND, FALLBACK_OUT_OF_MEMORY};
         if (status != STATUS_DONE)
             connection_raise(status);
         return (Outcome){SITE_ENGINE_GPU};
@@ -105,6 +107,8 @@ Outcome dispatch_to_engine(Status (*attempt)(Place, Patience, void *), void *con
             outcome.site = place == PLACE_DEVICE ? SITE_ENGINE_GPU : SITE_ENGINE_CPU;
             break;
         }
+        if (status == STATUS_BACKEND_FULL)
+            return (Outcome){SITE_BACKEND, FALLBACK_OUT_OF_MEMORY};
         if (status != STATUS_NO_DEVICE)
             outcome.fallback =
                 status == STATUS_OUT_OF_MEMORY ? FALLBACK_OUT_OF_MEMORY : FALLBACK_UNAVAILABLE;

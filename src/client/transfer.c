@@ -86,7 +86,7 @@ Status transfer_result(JobResult *result) {
 
 static Status lack_room(const char *detail) {
     strlcpy(connection.detail, detail, sizeof connection.detail);
-    return STATUS_OUT_OF_MEMORY;
+    return STATUS_BACKEND_FULL;
 }
 
 Status spool_has_room(Spool *spool, size_t size) {

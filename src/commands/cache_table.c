@@ -135,7 +135,7 @@ static bool vacuum_and_wait(Oid relation) {
 static void report_load(const Load *load, Status status, bool had_worker) {
     const char *name = RelationGetRelationName(load->relation);
 
-    if (status == STATUS_OUT_OF_MEMORY)
+    if (status == STATUS_OUT_OF_MEMORY || status == STATUS_BACKEND_FULL)
         ereport(WARNING, errmsg("\"%s\" is not wholly cached: %s", name, connection.detail),
                 errdetail("Queries read the rest from the heap."),
                 errhint("Raise gpuagg.host_memory, or cache fewer columns."));

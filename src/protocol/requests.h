@@ -40,6 +40,7 @@ typedef enum Status {
     STATUS_UNAVAILABLE,   /* no engine */
     STATUS_DEVICE_FAILED, /* the engine exits, to get a new CUDA context */
     STATUS_BAD_REQUEST,
+    STATUS_BACKEND_FULL, /* at a limit of the backend's own, which no other engine would avoid */
 } Status;
 
 #define DETAIL_SIZE 160

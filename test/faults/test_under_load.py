@@ -22,6 +22,7 @@ from faults.mixed_load import assert_no_memory_is_held, create_tables, mixed_loa
 from processes import is_running, parent_of, process_status
 from support import MB, StartCluster, assert_never_crashed, engine, scalar, wait_until
 from tables import accounts
+from tables.observe import offloaded_node
 from tables.server import ALWAYS, set_budget
 
 CLIENTS = 5
@@ -305,3 +306,15 @@ def test_engine_that_cannot_start(faulty: Drill) -> None:
     finally:
         program.chmod(0o755)
     faulty.assert_runs_on("gpu")
+
+
+def test_limit_of_the_backend_is_no_failure_of_the_gpu(faulty: Drill) -> None:
+    conn = faulty.conn
+    conn.execute("BEGIN; CREATE TABLE sorted AS SELECT generate_series(1, 30000) AS id")
+    # PostgreSQL's plan reads the groups from the index, with no file at all.
+    conn.execute("CREATE INDEX ON sorted (id); SET LOCAL enable_seqscan = off")
+    conn.execute("SET LOCAL work_mem = '64kB'; SET LOCAL temp_file_limit = '1MB'")
+    conn.execute("SET LOCAL gpuagg.engine = gpu")
+    node = offloaded_node(conn, "SELECT id, count(*) FROM sorted GROUP BY id")
+    conn.execute("ROLLBACK")
+    assert node["Fallback Reason"] == "out of memory: the result is too large for temp_file_limit"
