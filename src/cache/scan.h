@@ -46,9 +46,10 @@ void table_scan_close(TableScan *scan);
 
 /*
  * A dictionary's entry is a varlena's data without its header, or the bytes of another value.
- * These give the codes of some entries, or NO_CODE; and the values of some codes.
+ * These give the codes of some entries, or NO_CODE; and the values of some codes. The second lowers
+ * `count` to those that fit MAX_FETCHED_BYTES, or to one.
  */
 Status table_scan_find_codes(const TableScan *scan, int column, const Part *entries, int count,
                              uint32 *codes);
 Status table_scan_fetch_values(const TableScan *scan, int column, Oid type, const uint32 *codes,
-                               size_t count, Arena *arena, Datum *values);
+                               uint32 *count, Arena *arena, Datum *values);

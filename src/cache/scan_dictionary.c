@@ -53,31 +53,27 @@ static Datum entry_value(Arena *arena, const char *data, size_t size, int16 leng
 }
 
 Status table_scan_fetch_values(const TableScan *scan, int column, Oid type, const uint32 *codes,
-                               size_t count, Arena *arena, Datum *values) {
+                               uint32 *count, Arena *arena, Datum *values) {
+    StringInfoData message;
+    MessageCursor answer;
     bool is_by_value;
     int16 length;
 
+    start_message(&message, CACHE_FETCH_VALUES, scan, column, *count);
+    message_put(&message, codes, *count * sizeof *codes);
+    Status status = message_send(message.data, message.len, &answer);
+    pfree(message.data);
+    if (status != STATUS_DONE)
+        return status;
+
+    uint32 *fetched = ANSWER_TAKE(&answer, uint32, 1);
+    *count = Min(*count, *fetched);
+    const uint32 *offsets = ANSWER_TAKE(&answer, uint32, *count + 1);
+    const char *bytes = ANSWER_TAKE(&answer, char, offsets[*count]);
     get_typlenbyval(type, &length, &is_by_value);
-    /* In batches, so that the engine needs little room for an answer. */
-    for (size_t done = 0, batch; done < count; done += batch) {
-        StringInfoData message;
-        MessageCursor answer;
-
-        batch = Min(count - done, DICTIONARY_PAGE_CODES / 2);
-        start_message(&message, CACHE_FETCH_VALUES, scan, column, batch);
-        message_put(&message, codes + done, batch * sizeof *codes);
-        Status status = message_send(message.data, message.len, &answer);
-        pfree(message.data);
-        if (status != STATUS_DONE)
-            return status;
-
-        uint32 *offsets = ANSWER_TAKE(&answer, uint32, batch + 1);
-        const char *bytes = ANSWER_TAKE(&answer, char, offsets[batch]);
-        for (size_t index = 0; index < batch; index++)
-            values[done + index] =
-                entry_value(arena, bytes + offsets[index], offsets[index + 1] - offsets[index],
-                            length, is_by_value);
-        pfree(offsets);
-    }
+    for (uint32 index = 0; index < *count; index++)
+        values[index] = entry_value(arena, bytes + offsets[index],
+                                    offsets[index + 1] - offsets[index], length, is_by_value);
+    pfree(fetched);
     return STATUS_DONE;
 }

@@ -24,7 +24,7 @@ typedef enum CacheMessageKind {
     CACHE_FINISH,        /* ScanMessage -> ScanAnswer */
     CACHE_CLOSE,         /* ScanMessage */
     CACHE_FIND_CODES,    /* ScanMessage, entries -> uint32_t[count] */
-    CACHE_FETCH_VALUES,  /* ScanMessage, uint32_t[count] -> entries */
+    CACHE_FETCH_VALUES,  /* ScanMessage, uint32_t[count] -> uint32_t count, entries */
     CACHE_LIST,          /* TableMessage -> for each of the database: TableReport, ColumnReport[] */
     CACHE_FORGET,        /* TableMessage */
     CACHE_ASK_OMISSIONS, /* TableMessage -> Omissions */
@@ -33,6 +33,9 @@ typedef enum CacheMessageKind {
 } CacheMessageKind;
 
 /* Entries are laid out as `uint32_t offsets[count + 1]` and then their bytes. */
+
+/* CACHE_FETCH_VALUES answers with the first entries that fit this, and at least one. */
+#define MAX_FETCHED_BYTES ((size_t)1 << 20)
 
 typedef struct TableKey {
     uint32_t database, relation, tablespace, file;

@@ -207,23 +207,32 @@ void dictionary_find(Dictionary *dictionary, DictionaryPage entries, uint32_t *c
     pthread_mutex_unlock(&dictionary->lock);
 }
 
-size_t dictionary_fetch(Dictionary *dictionary, const uint32_t *codes, uint32_t count,
-                        uint32_t *offsets, uint8_t *bytes) {
+size_t dictionary_measure(Dictionary *dictionary, const uint32_t *codes, uint32_t *count,
+                          size_t limit) {
     size_t size = 0;
 
     pthread_mutex_lock(&dictionary->lock);
-    for (uint32_t index = 0; index < count; index++) {
-        Part entry = entry_of(dictionary, codes[index]);
-        if (offsets) {
-            offsets[index] = (uint32_t)size;
-            memcpy(bytes + size, entry.data, entry.size);
-        }
-        size += entry.size;
+    for (uint32_t index = 0; index < *count; index++) {
+        size_t more = entry_of(dictionary, codes[index]).size;
+        if (index > 0 && size + more > limit)
+            *count = index;
+        else
+            size += more;
     }
     pthread_mutex_unlock(&dictionary->lock);
-    if (offsets)
-        offsets[count] = (uint32_t)size;
     return size;
+}
+
+void dictionary_fetch(Dictionary *dictionary, const uint32_t *codes, uint32_t count,
+                      uint32_t *offsets, uint8_t *bytes) {
+    offsets[0] = 0;
+    pthread_mutex_lock(&dictionary->lock);
+    for (uint32_t index = 0; index < count; index++) {
+        Part entry = entry_of(dictionary, codes[index]);
+        memcpy(bytes + offsets[index], entry.data, entry.size);
+        offsets[index + 1] = offsets[index] + (uint32_t)entry.size;
+    }
+    pthread_mutex_unlock(&dictionary->lock);
 }
 
 void dictionary_read_pages(Dictionary *dictionary, uint32_t count, DictionaryPage *pages,

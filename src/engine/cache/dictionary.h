@@ -40,9 +40,11 @@ bool dictionary_intern(Dictionary *dictionary, DictionaryPage entries, Forecast 
 /* Gives NO_CODE for entries that it lacks. */
 void dictionary_find(Dictionary *dictionary, DictionaryPage entries, uint32_t *codes);
 
-/* Returns the size of these codes' entries. Unless `offsets` is NULL, it copies them too. */
-size_t dictionary_fetch(Dictionary *dictionary, const uint32_t *codes, uint32_t count,
-                        uint32_t *offsets, uint8_t *bytes);
+/* Lowers `count` to the codes whose entries fit the limit, or to one. Returns their size. */
+size_t dictionary_measure(Dictionary *dictionary, const uint32_t *codes, uint32_t *count,
+                          size_t limit);
+void dictionary_fetch(Dictionary *dictionary, const uint32_t *codes, uint32_t count,
+                      uint32_t *offsets, uint8_t *bytes);
 
 /* Describes the first pages. The caller must release the buffer of the last one. */
 void dictionary_read_pages(Dictionary *dictionary, uint32_t count, DictionaryPage *pages,

@@ -107,17 +107,19 @@ static Part find_codes(Session *session, Dictionary *dictionary, DictionaryPage 
 
 static Part fetch_values(Session *session, Dictionary *dictionary, const uint32_t *codes,
                          uint32_t count) {
-    size_t start = padded_size(((size_t)count + 1) * sizeof(uint32_t));
     uint32_t code_count = dictionary->size;
 
     for (uint32_t index = 0; index < count; index++)
         require(session, codes[index] < code_count);
-    size_t size = start + dictionary_fetch(dictionary, codes, count, NULL, NULL);
-    if (size > UINT32_MAX)
-        job_fail_for_memory(session);
-    uint8_t *answer = job_answer(session, size);
-    dictionary_fetch(dictionary, codes, count, (uint32_t *)answer, answer + start);
-    return (Part){answer, size};
+    size_t size = dictionary_measure(dictionary, codes, &count, MAX_FETCHED_BYTES);
+    size_t offsets_at = padded_size(sizeof count);
+    size_t bytes_at = offsets_at + padded_size(((size_t)count + 1) * sizeof(uint32_t));
+    uint8_t *answer = job_answer(session, bytes_at + size);
+
+    memcpy(answer, &count, sizeof count);
+    dictionary_fetch(dictionary, codes, count, (uint32_t *)(answer + offsets_at),
+                     answer + bytes_at);
+    return (Part){answer, bytes_at + size};
 }
 
 static void finish(Session *session, Scan *scan) {

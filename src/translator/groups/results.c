@@ -31,56 +31,60 @@ void settle_doubts(Translator *translator, List *doubts, const SpooledGroups *gr
 }
 
 /* A datum in a spool is its size, then what datumSerialize makes of it. */
-static void write_datums(Translator *translator, Spool *spool, Oid type, const uint32 *codes,
-                         const Datum *values, int count) {
-    size_t size = 0;
+static void write_datum(Translator *translator, Spool *spool, StringInfo buffer, Datum value,
+                        bool is_null, bool by_value, int16 length) {
+    uint32 size = (uint32)datumEstimateSpace(value, is_null, by_value, length);
+
+    require_done(translator, spool_has_room(spool, sizeof size + size));
+    enlargeStringInfo(buffer, (int)(sizeof size + size));
+    char *next = mempcpy(buffer->data, &size, sizeof size);
+    datumSerialize(value, is_null, by_value, length, &next);
+    spool_write(spool, buffer->data, sizeof size + size);
+}
+
+/* Returns how many of the codes it took. */
+static uint32 decode_batch(Translator *translator, const Output *output, Spool *spool,
+                           const uint32 *codes, uint32 count) {
+    Datum *values = palloc(sizeof *values * count);
+    StringInfo buffer = makeStringInfo();
     int16 length;
     bool by_value;
 
-    get_typlenbyval(type, &length, &by_value);
-    for (int index = 0; index < count; index++)
-        size += sizeof(uint32) +
-                datumEstimateSpace(values[index], codes[index] == NO_CODE, by_value, length);
-    require_done(translator, spool_has_room(spool, size));
-
-    char *bytes = MemoryContextAllocHuge(CurrentMemoryContext, size), *next = bytes;
-    for (int index = 0; index < count; index++) {
-        char *start = next += sizeof(uint32);
-        datumSerialize(values[index], codes[index] == NO_CODE, by_value, length, &next);
-        memcpy(start - sizeof(uint32), &(uint32){next - start}, sizeof(uint32));
-    }
-    spool_write(spool, bytes, size);
-}
-
-static void decode_batch(Translator *translator, const Output *output, ResultColumn *column,
-                         uint64 first, int count) {
-    uint32 *codes = palloc(sizeof *codes * count);
-
-    for (int index = 0; index < count; index++) {
-        GroupRow row = spooled_group(&column->groups, first + index);
-        codes[index] = term_evaluate(output->value.null, &row)
-                           ? NO_CODE
-                           : (uint32)term_evaluate(output->value.term, &row);
-    }
-    Datum *values = decode_codes(translator, &output->value, codes, count);
+    count = decode_first_codes(translator, &output->value, codes, count, values);
     if (output->function_of_value)
         evaluate_on_values(translator, output->function_of_value, codes, count, values, NULL);
-    write_datums(translator, column->decoded, output->value.type, codes, values, count);
+    get_typlenbyval(output->value.type, &length, &by_value);
+    for (uint32 index = 0; index < count; index++)
+        write_datum(translator, spool, buffer, values[index], codes[index] == NO_CODE, by_value,
+                    length);
+    return count;
+}
+
+static uint32 code_of_group(const Value *value, GroupRow row) {
+    return term_evaluate(value->null, &row) ? NO_CODE : (uint32)term_evaluate(value->term, &row);
 }
 
 static void decode_column(Translator *translator, const Output *output, ResultColumn *column) {
     const Arena arena = translator->arena;
     uint64 count = column->groups.rows.count;
+    uint32 *codes = palloc(sizeof *codes * Min(count, DECODED_AT_ONCE));
     MemoryContext batch =
         AllocSetContextCreate(CurrentMemoryContext, "gpuagg decoding", ALLOCSET_DEFAULT_SIZES);
     MemoryContext outer = MemoryContextSwitchTo(batch);
 
     column->decoded = spool_create(translator->results);
     for (uint64 first = 0; first < count; first += DECODED_AT_ONCE) {
-        CHECK_FOR_INTERRUPTS();
-        translator->arena = (Arena){0};
-        decode_batch(translator, output, column, first, (int)Min(count - first, DECODED_AT_ONCE));
-        MemoryContextReset(batch);
+        uint32 held = (uint32)Min(count - first, DECODED_AT_ONCE);
+
+        for (uint32 index = 0; index < held; index++)
+            codes[index] =
+                code_of_group(&output->value, spooled_group(&column->groups, first + index));
+        for (uint32 done = 0; done < held;) {
+            CHECK_FOR_INTERRUPTS();
+            translator->arena = (Arena){0};
+            done += decode_batch(translator, output, column->decoded, codes + done, held - done);
+            MemoryContextReset(batch);
+        }
     }
     translator->arena = arena;
     MemoryContextDelete(MemoryContextSwitchTo(outer));

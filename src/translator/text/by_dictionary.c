@@ -20,7 +20,7 @@
 #include "src/client/transfer.h"
 #include "src/translator/text/text.h"
 
-/* So many values are in memory at once. They share a round trip and a subtransaction. */
+/* At most so many values are in memory at once. They share a round trip and a subtransaction. */
 #define BATCH_VALUES 1024
 
 void note_evaluation(Translator *translator, const Value *value) {
@@ -89,15 +89,17 @@ void evaluate_on_values(Translator *translator, Expr *expr, const uint32 *codes,
     require_done(translator, batch.status);
 }
 
-/* The results last until `memory` is reset. */
+/* Lowers `count` if the values are long. The results last until `memory` is reset. */
 static Datum *evaluate_codes(Translator *translator, Expr *expr, const Value *column,
-                             const uint32 *codes, uint32 count, bool *nulls, MemoryContext memory) {
+                             const uint32 *codes, uint32 *count, bool *nulls,
+                             MemoryContext memory) {
     MemoryContext outer = MemoryContextSwitchTo(memory);
     const Arena arena = translator->arena;
 
     translator->arena = (Arena){0};
-    Datum *values = decode_codes(translator, column, codes, count);
-    evaluate_on_values(translator, expr, codes, count, values, nulls);
+    Datum *values = palloc(sizeof *values * *count);
+    *count = decode_first_codes(translator, column, codes, *count, values);
+    evaluate_on_values(translator, expr, codes, *count, values, nulls);
     translator->arena = arena;
     MemoryContextSwitchTo(outer);
     return values;
@@ -122,11 +124,12 @@ static Results evaluate_domain(Translator *translator, Expr *expr, const Value *
     int16 length;
 
     get_typlenbyval(type, &length, &by_value);
-    for (uint32 first = 0; first < domain->count; first += BATCH_VALUES) {
-        uint32 count = Min(domain->count - first, BATCH_VALUES);
+    for (uint32 first = 0, count; first < domain->count; first += count) {
+        count = Min(domain->count - first, BATCH_VALUES);
         for (uint32 index = 0; index < count; index++)
             codes[index] = domain->codes[place_in_order(domain, first + index)];
-        const Datum *values = evaluate_codes(translator, expr, column, codes, count, nulls, memory);
+        const Datum *values =
+            evaluate_codes(translator, expr, column, codes, &count, nulls, memory);
         for (uint32 index = 0; index < count; index++) {
             uint32 place = place_in_order(domain, first + index);
             results.nulls[place] = nulls[index];

@@ -8,6 +8,9 @@
 #include "src/compat.h"
 #include "src/translator/text/text.h"
 
+/* Long values leave most codes of a request unanswered, and those are sent again. */
+#define MAX_REQUESTED_CODES 8192
+
 typedef struct Label {
     Part entry;
     uint32 number : 31, status : 1;
@@ -129,26 +132,29 @@ Value recode(Translator *translator, Value value, int column) {
     return value;
 }
 
-Datum *decode_codes(Translator *translator, const Value *value, const uint32 *codes, size_t count) {
+uint32 decode_first_codes(Translator *translator, const Value *value, const uint32 *codes,
+                          uint32 count, Datum *values) {
     uint32 size = value->dictionary ? translator->facts[value->dictionary].dictionary_size : 0;
-    uint32 *stored = MemoryContextAllocHuge(CurrentMemoryContext, sizeof *stored * count);
-    Datum *values = MemoryContextAllocHuge(CurrentMemoryContext, sizeof *values * count);
+    uint32 *stored = palloc(sizeof *stored * (count = Min(count, MAX_REQUESTED_CODES)));
+    uint32 stored_count = 0;
     int16 length = get_typlen(value->type);
-    size_t stored_count = 0;
 
-    for (size_t index = 0; index < count; index++)
+    for (uint32 index = 0; index < count; index++)
         if (codes[index] < size)
             stored[stored_count++] = codes[index];
+    uint32 fetched = stored_count;
     if (stored_count > 0)
         require_done(translator,
                      table_scan_fetch_values(translator->scan, value->dictionary, value->type,
-                                             stored, stored_count, &translator->arena, values));
+                                             stored, &fetched, &translator->arena, values));
+    while (stored_count > fetched)
+        stored_count -= codes[--count] < size;
     /* Backwards, so that the fetched values can move up in place. */
-    for (size_t index = count; index-- > 0;)
+    for (uint32 index = count; index-- > 0;)
         values[index] = codes[index] < size ? values[--stored_count]
                         : codes[index] == NO_CODE
                             ? (Datum)0
                             : label_value(translator, codes[index] - size, length);
     pfree(stored);
-    return values;
+    return count;
 }

@@ -58,6 +58,16 @@ static Domain find_present_values(Translator *translator, Value value, bool may_
     return domain;
 }
 
+/* A sort needs them all at once. Each answer checks that the backend still has room. */
+static Datum *decode_domain(Translator *translator, const Value *value, const Domain *domain) {
+    Datum *values = palloc_extended(sizeof *values * domain->count, MCXT_ALLOC_HUGE);
+
+    for (uint32 done = 0; done < domain->count;)
+        done += decode_first_codes(translator, value, domain->codes + done, domain->count - done,
+                                   values + done);
+    return values;
+}
+
 Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int64 wanted) {
     /* A sort key's bounds decide which rows are dropped, so they must not count dead values. */
     Domain domain = find_present_values(translator, *value, wanted == 0);
@@ -69,7 +79,7 @@ Ranks rank_codes(Translator *translator, const Value *value, Oid collation, int6
     Ranking ranking = {value->type,
                        collation,
                        !ranks_all && wanted < 0,
-                       decode_codes(translator, value, domain.codes, count),
+                       decode_domain(translator, value, &domain),
                        count,
                        ranks_all ? count : (uint32)Max(wanted, -wanted),
                        sorted};

@@ -28,8 +28,12 @@ Datum keep_as_label(Translator *translator, Datum value, Oid type);
 uint32 *find_codes(Translator *translator, int column, const Datum *values, int count, Oid type);
 /* The same value, in the codes of a column's dictionary. */
 Value recode(Translator *translator, Value value, int column);
-/* NO_CODE gives 0. */
-Datum *decode_codes(Translator *translator, const Value *value, const uint32 *codes, size_t count);
+/*
+ * Gives the values of the first codes, as many as one answer of the engine holds, and returns how
+ * many those are: at least one. NO_CODE gives 0.
+ */
+uint32 decode_first_codes(Translator *translator, const Value *value, const uint32 *codes,
+                          uint32 count, Datum *values);
 
 /* text.c */
 

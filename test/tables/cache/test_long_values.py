@@ -106,3 +106,23 @@ def test_block_too_long_to_hold(conn: Connection) -> None:
     conn.execute("DELETE FROM docs WHERE id = 5000")
     compare(conn, SEARCH)
     assert blocks_read(conn, SEARCH).heap == 1
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT body, count(*) FROM docs GROUP BY body",
+        "SELECT CASE WHEN kind > 0 THEN body ELSE 'none' END, max(id) FROM docs GROUP BY 1",
+        "SELECT sum(hashtext(body)) FROM docs",
+    ],
+)
+def test_values_come_back_a_few_at_a_time(cluster: Cluster, conn: Connection, query: str) -> None:
+    set_budget(conn, "host_memory", 256 * MB)
+    create_docs(conn, "g % 12 = 0", "g || repeat('x', 50000 + g)")  # 41 MB
+    accounts.cache(conn, "docs")
+    with cluster.connect(settings=ALWAYS) as reader:
+        before = process_memory(reader.info.backend_pid, "VmHWM")
+        assert blocks_read(reader, query).heap == 0
+        if "ASAN_OPTIONS" not in os.environ:
+            assert process_memory(reader.info.backend_pid, "VmHWM") - before < 32 * MB
+    compare(conn, f"SELECT md5(result::text) FROM ({query}) result ORDER BY 1")
