@@ -51,6 +51,15 @@ static void resize_window(Spool *spool, size_t capacity) {
     spool->window = repalloc_huge(spool->window, spool->capacity = capacity);
 }
 
+void spool_empty(Spool *spool) {
+    set_charge(spool, 0);
+    if (spool->file)
+        BufFileClose(spool->file);
+    spool->file = NULL;
+    spool->size = spool->window_start = spool->window_size = 0;
+    resize_window(spool, 0);
+}
+
 static void spill(Spool *spool) {
     MemoryContext outer = MemoryContextSwitchTo(spool->context);
 

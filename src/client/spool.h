@@ -27,6 +27,8 @@ typedef struct Spools {
 Spool *spool_create(Spools *owner);
 /* Also frees whatever else is in the owner's context. */
 void spools_reset(Spools *owner);
+/* Gives back its memory or its file early. */
+void spool_empty(Spool *spool);
 
 /* Makes room for so many more bytes. Returns false if a file would come near temp_file_limit. */
 bool spool_reserve(Spool *spool, size_t size);

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 
 #include "src/translator/best_rows.h"
 #include "src/translator/scalars/scalars.h"
@@ -139,7 +140,7 @@ static int64 tied_order_key(const Contest *contest, int64 tied_score) {
     return key->is_descending ? digit : ORDER_AFTER_PREFIX - digit;
 }
 
-/* It reorders the words. */
+/* It moves the n greatest words to the front. */
 static uint64 nth_greatest(uint64 *words, int64 count, int64 n) {
     for (int64 low = 0, high = count - 1; low < high;) {
         uint64 pivot = words[low + mix_bits(low + high) % (high - low)];
@@ -237,14 +238,21 @@ Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term 
     }
 }
 
-uint64 keep_best_scored(uint64 *rows, uint64 count, int64 limit) {
-    uint64 *scores = palloc_extended(sizeof *scores * count, MCXT_ALLOC_HUGE), kept = 0;
+uint64 least_winning_score(const SpooledRows *rows, int64 limit) {
+    if (rows->count <= (uint64)limit)
+        return 0;
+    int64 capacity = limit + Max(limit, MIN_BUCKETS), held = 0;
+    uint64 *best = palloc(sizeof *best * capacity), least = 0;
 
-    for (uint64 row = 0; row < count; row++)
-        scores[row] = rows[2 * row + 1];
-    uint64 least = count > (uint64)limit ? nth_greatest(scores, (int64)count, limit) : 0;
-    for (uint64 row = 0; row < count; row++)
-        if (rows[2 * row + 1] >= least)
-            rows[kept++] = rows[2 * row];
-    return kept;
+    for (uint64 row = 0; row < rows->count; row++) {
+        uint64 score = spooled_row(rows, row)[rows->stride - 1];
+        CHECK_FOR_INTERRUPTS();
+        if (held < limit || score > least)
+            best[held++] = score;
+        if (held == capacity) {
+            least = nth_greatest(best, held, limit);
+            held = limit;
+        }
+    }
+    return nth_greatest(best, held, limit);
 }

@@ -21,5 +21,5 @@ typedef struct SortKey {
  */
 Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted);
 
-/* Turns pairs of a word and a score into the words of the best and their ties. Returns how many. */
-uint64 keep_best_scored(uint64 *rows, uint64 count, int64 limit);
+/* Of rows that end with their score: the least that the first `limit` and their ties have. */
+uint64 least_winning_score(const SpooledRows *rows, int64 limit);

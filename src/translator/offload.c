@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
@@ -16,6 +17,8 @@
 #define MAX_ROWS PG_INT32_MAX
 /* The best rows come with others that a sample could not rule out, which the backend drops. */
 #define MAX_SURVIVORS_DROPPED 200000
+/* The backend sorts this many locations in plain memory. */
+#define MAX_WINNERS_SORTED 131072
 
 List *offload_sort_keys(const Offload *offload) {
     List *keys = NIL;
@@ -48,6 +51,31 @@ static List *row_expressions(const Offload *offload) {
     return exprs;
 }
 
+/* Returns false if too many rows tie. It has then narrowed the stage to exactly those that win. */
+static bool spool_winners(Translator *translator, const OffloadRun *run, Term *score,
+                          SpooledRows *rows) {
+    translator->stage.max_rows = offload_max_rows(run, MAX_SURVIVORS_DROPPED);
+    SpooledRows scored =
+        stage_spool(translator, translator->stage, list_make2(row_location(), score), 0, 0);
+    uint64 least = least_winning_score(&scored, run->limit);
+    Answer winners = {0, palloc(sizeof(uint64) * Min(scored.count, MAX_WINNERS_SORTED + 1))};
+
+    for (uint64 row = 0; row < scored.count && winners.count <= MAX_WINNERS_SORTED; row++) {
+        const uint64 *words = spooled_row(&scored, row);
+        CHECK_FOR_INTERRUPTS();
+        if (words[1] >= least)
+            winners.words[winners.count++] = words[0];
+    }
+    spool_empty(scored.spool);
+    if (winners.count > MAX_WINNERS_SORTED) {
+        keep_rows(translator, in_range(score, (int64)least, INT64_MAX));
+        return false;
+    }
+    sort_answer(winners, 1, 1);
+    *rows = spool_rows(translator, winners.words, winners.count, 1);
+    return true;
+}
+
 static void find_locations(Translator *translator, const OffloadRun *run, OffloadResult *result) {
     const Offload *offload = run->offload;
     Term *location = row_location();
@@ -58,17 +86,12 @@ static void find_locations(Translator *translator, const OffloadRun *run, Offloa
     if (offload->may_drop_ties)
         order = lappend(order, &tie_breaker);
     Term *score = keep_best_rows(translator, order, run->limit, constant(true));
-    if (is_constant(score)) {
+    if (is_constant(score))
         translator->stage.max_rows = offload_max_rows(run, 1);
-        result->rows = stage_spool(translator, translator->stage, list_make1(location), 1,
-                                   offload->estimate.rows);
+    else if (spool_winners(translator, run, score, &result->rows))
         return;
-    }
-    translator->stage.max_rows = offload_max_rows(run, MAX_SURVIVORS_DROPPED);
-    Answer answer = stage_fetch(translator, translator->stage, list_make2(location, score), 0, 0);
-    answer.count = keep_best_scored(answer.words, answer.count, run->limit);
-    sort_answer(answer, 1, 1);
-    result->rows = spool_rows(translator, answer.words, answer.count, 1);
+    result->rows =
+        stage_spool(translator, translator->stage, list_make1(location), 1, offload->estimate.rows);
 }
 
 static void translate_or_escape(Translator *translator, const OffloadRun *run,

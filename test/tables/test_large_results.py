@@ -3,6 +3,7 @@
 import pytest
 
 from support import MB, Connection, scalar
+from tables.accounts import compare
 from tables.observe import executions, explain, offloaded_node, offloaded_nodes, outcome
 
 ROWS = 30_000
@@ -87,3 +88,20 @@ def test_a_result_does_not_reach_the_limit_on_files(conn: Connection) -> None:
     conn.execute("VACUUM ANALYZE pages")
     conn.execute("SET work_mem = '64kB'; SET temp_file_limit = '1MB'")
     assert "temp_file_limit" in offloaded_node(conn, GROUPS.format(0))["Fallback Reason"]
+
+
+def test_ties_of_a_limit_lie_in_spools(conn: Connection, each_engine: str) -> None:
+    conn.execute(
+        "CREATE TABLE ties AS SELECT g AS id, g / 10 % 3 AS rank FROM generate_series(1, 450000) g"
+    )
+    conn.execute("UPDATE ties SET rank = -1 WHERE id % 100000 = 0")
+    conn.execute(f"SET gpuagg.engine = {each_engine}; SET work_mem = '64kB'")
+    best = "SELECT id FROM ties ORDER BY rank FETCH FIRST {} ROWS WITH TIES"
+    for limit in (4, 5):
+        assert offloaded_node(conn, best.format(limit))["Engine"] == each_engine
+        compare(conn, f"SELECT count(*), sum(id) FROM ({best.format(limit)}) best")
+
+    # The engine cannot tell these ties apart. Their locations would fit, but not with scores.
+    conn.execute("SET work_mem = '1MB'; SET hash_mem_multiplier = 2; SET temp_file_limit = '1MB'")
+    node = offloaded_node(conn, "SELECT id FROM ties ORDER BY rank, hashint4(id) LIMIT 5")
+    assert "temp_file_limit" in node["Fallback Reason"]
