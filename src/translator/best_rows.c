@@ -16,6 +16,7 @@
 #define SCORE_BITS 62
 #define MIN_BUCKETS 1024
 #define MAX_LIMIT 100000
+#define MIN_ROWS_PER_WINNER 8
 /* A sample gives a threshold too, which 2^sampling times as many rows reach. */
 #define MAX_SAMPLING 6
 #define MIN_SAMPLED_ROWS 100000
@@ -195,6 +196,25 @@ static Threshold find_threshold(Translator *translator, Term *score, int64 limit
                : (Threshold){(int64)threshold - 1, has_many_ties};
 }
 
+/*
+ * Which groups share a bucket follows from their codes, and so does the number of rounds. A key's
+ * calls and checks can be seen, so they come before any round. It drops the keys from the first
+ * that it cannot translate.
+ */
+static List *translate_keys(Translator *translator, List *keys) {
+    ListCell *cell;
+
+    foreach (cell, keys) {
+        SortKey *key = lfirst(cell);
+        Value *value = palloc(sizeof *value);
+
+        if (!key->value && !try_translate(translator, key->expr, value))
+            return list_truncate(keys, foreach_current_index(cell));
+        key->value = key->value ? key->value : value;
+    }
+    return keys;
+}
+
 Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term *is_wanted) {
     Contest contest = {translator, sort_keys, limit};
     const Score *score = &contest.score, *leading = &contest.leading;
@@ -203,8 +223,12 @@ Term *keep_best_rows(Translator *translator, List *sort_keys, int64 limit, Term 
     /* The planner must learn what the first round costs. */
     if (!translator->scan && limit > 0)
         make_score(&contest);
-    if (limit < 1 || limit > MAX_LIMIT || translator->stage.rows <= (uint64)limit * 8)
+    /* It goes by the table's rows, since the slots of groups also count dead values. */
+    if (limit < 1 || limit > MAX_LIMIT || !translator->scan || translator->stage.rows == 0 ||
+        translator->scan->rows <= (uint64)limit * MIN_ROWS_PER_WINNER)
         return merit;
+    if (translator->stage.input_words > 0)
+        contest.keys = translate_keys(translator, sort_keys);
     for (int round = 1;; round++) {
         bool can_refine = make_score(&contest);
         if (is_constant(score->term))

@@ -170,8 +170,6 @@ static SpooledRows run_pass(Aggregation *aggregation, const OffloadRun *run, Out
         return spool_rows(translator, rows.words, rows.count, rows.stride);
     }
     grouping_run(translator, last);
-    if (must_ignore_slots)
-        translator->stage.rows = last->rows;
     if (all_outputs)
         drop_unwanted_groups(translator, offload, run->limit, all_outputs);
     translator->stage.max_rows = offload_max_rows(run, MIN_ROWS_LIMITED);

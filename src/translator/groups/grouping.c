@@ -23,7 +23,7 @@ Grouping grouping_begin(Translator *translator, uint64 rows, List *keys, Estimat
     PackedKeys packed = pack_keys(keys, is_dense);
     uint32 words = list_length(packed.words);
 
-    if (words > MAX_SINK_WORDS / 2)
+    if (list_length(keys) > MAX_SINK_WORDS / 2)
         decline(translator, "the query has too many keys");
     return (Grouping){rows,
                       estimate,
@@ -31,7 +31,8 @@ Grouping grouping_begin(Translator *translator, uint64 rows, List *keys, Estimat
                       is_dense ? (SinkShape){SINK_DENSE, (uint32)space}
                                : (SinkShape){SINK_HASH, 0, words, words},
                       packed.words,
-                      .keys = packed.keys};
+                      .keys = packed.keys,
+                      .most_words = list_length(keys) + 1};
 }
 
 static Term *accumulate(Grouping *grouping, Term *addend, bool keeps_greater) {
@@ -47,6 +48,7 @@ static Term *accumulate(Grouping *grouping, Term *addend, bool keeps_greater) {
     if (word < MAX_SINK_WORDS)
         sink->keeps_greater[word / 64] |= (uint64)keeps_greater << word % 64;
     grouping->addends = lappend(grouping->addends, addend);
+    grouping->most_words += !keeps_greater;
     return group_word((int)sink->words++);
 }
 
@@ -61,6 +63,8 @@ Term *grouping_total(Grouping *grouping, Term *addend) {
 }
 
 Term *grouping_greatest(Grouping *grouping, Term *value) {
+    /* Whether the ranks of texts need a word depends on the dictionary's dead values. */
+    grouping->most_words++;
     if (is_always(value, 0))
         return value;
     Term *greatest = accumulate(grouping, value, true);
@@ -76,7 +80,7 @@ static Term *occupancy(Grouping *grouping) {
     foreach (cell, grouping->addends)
         if (((Term *)lfirst(cell))->low > 0)
             return negation(equals(group_word(foreach_current_index(cell)), 0));
-    return grouping_greatest(grouping, constant(1));
+    return term_assume(accumulate(grouping, constant(1), true), 0, 1);
 }
 
 static Answer run_into_groups(Translator *translator, const Grouping *grouping, bool keeps_groups) {
@@ -84,6 +88,8 @@ static Answer run_into_groups(Translator *translator, const Grouping *grouping, 
     bool is_dense = grouping->sink.kind == SINK_DENSE;
     ListCell *cell;
 
+    if (grouping->most_words > MAX_SINK_WORDS)
+        decline(translator, "the query has too many keys and aggregates");
     foreach (cell, grouping->packed_keys)
         if (!is_dense)
             stage_add(&stage, OP_KEY_WORD, lfirst(cell), foreach_current_index(cell));

@@ -17,6 +17,11 @@ typedef struct Grouping {
     List *packed_keys; /* terms over the rows: the slot, or the key's words */
     List *addends;     /* terms over the rows, one for each accumulator */
     List *keys;        /* the key terms again, as terms over the groups */
+    /*
+     * What counts toward the limit on a sink's words. How tightly keys pack depends on dead values
+     * of dictionaries, so each key term counts as a word, and so does the mark of a dense slot.
+     */
+    int most_words;
 } Grouping;
 
 Grouping grouping_begin(Translator *translator, uint64 rows, List *keys, Estimate estimate);

@@ -81,7 +81,20 @@ OTHERS = [
     "SELECT city FROM t GROUP BY 1 ORDER BY count(*) + ping(), 1 LIMIT 9",
     "SELECT city FROM t GROUP BY 1 ORDER BY sum(big)::numeric * 1e15, 1 LIMIT 1",
     "SELECT CASE WHEN k > 3 THEN single ELSE 'x' END FROM t GROUP BY 1 HAVING count(*) > ping()",
+    "SELECT single FROM t GROUP BY 1 HAVING count(*) > ping()",
     "SELECT id % 200, min(url) FROM t GROUP BY 1 ORDER BY 2, 1 LIMIT 3",
+    # How many groups seem to tie, which decides whether a later key gets a round.
+    *(
+        f"SELECT url FROM t GROUP BY 1, id % {modulus} ORDER BY max(k) / 20, min(id) + ping(), 1 LIMIT 3"
+        for modulus in range(2, 6)
+    ),
+    # How tightly the keys pack, near the limit on a group's words.
+    *(
+        "SELECT greatest("
+        + ", ".join(f"max(id % {modulus})" for modulus in range(2, 2 + count))
+        + ") FROM t GROUP BY url, city, big * 1000000, id ORDER BY 1 LIMIT 1"
+        for count in (500, 510, 511)
+    ),
     # Two reasons to fall back, of which a pass decides the first.
     *(
         f"SELECT {first}, variance(big + 9000000000000000000), sum(ping()) FROM t WHERE {OVERFLOWS}"
