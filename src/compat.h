@@ -21,6 +21,7 @@
 #define inserts_since_vacuum(stats) ((stats)->ins_since_vacuum)
 #define expects_sorted_input(aggregate) ((aggregate)->aggpresorted)
 #define TablePermission RTEPermissionInfo
+#define FileBlock PGIOAlignedBlock
 #define decode_zone_abbreviation(name, kind, offset, zone) \
     DecodeTimezoneAbbrev(0, name, kind, offset, zone, &(DateTimeErrorExtra){0})
 #define statement_permissions(statement) ((statement)->permInfos)
@@ -38,6 +39,7 @@
 #define inserts_since_vacuum(stats) ((stats)->inserts_since_vacuum)
 #define expects_sorted_input(aggregate) false
 #define TablePermission RangeTblEntry
+#define FileBlock PGAlignedBlock
 #define decode_zone_abbreviation(name, kind, offset, zone) \
     (*(kind) = DecodeTimezoneAbbrev(0, name, offset, zone))
 #define statement_permissions(statement) ((statement)->rtable)

@@ -4,6 +4,8 @@
 #include "access/xlog.h"
 #include "access/xlogrecovery.h"
 #include "storage/bufmgr.h"
+#include "storage/smgr.h"
+#include "utils/rel.h"
 
 #include "src/compat.h"
 #include "src/cache/map.h"
@@ -27,11 +29,34 @@ static WalPosition current_position(void) {
     return position;
 }
 
+static bool is_zero_in_file(Relation relation, BlockNumber block) {
+    static const char zeros[BLCKSZ];
+    static FileBlock contents;
+
+    smgrread(RelationGetSmgr(relation), MAIN_FORKNUM, block, contents.data);
+    return memcmp(contents.data, zeros, BLCKSZ) == 0;
+}
+
+/*
+ * Reading a damaged page into a buffer raises an error, and PostgreSQL's plan may never need that
+ * page. So this pins only one that is in a buffer already, or is all zeros.
+ */
+static Buffer pin_unless_written(Relation relation, BlockNumber block) {
+    Buffer buffer = PrefetchBuffer(relation, MAIN_FORKNUM, block).recent_buffer;
+
+    if (BufferIsValid(buffer) &&
+        ReadRecentBuffer(relation_locator(relation), MAIN_FORKNUM, block, buffer))
+        return buffer;
+    return is_zero_in_file(relation, block) ? ReadBuffer(relation, block) : InvalidBuffer;
+}
+
 static bool is_unused(Relation relation, BlockNumber block, Buffer *map_buffer) {
     if (VM_ALL_VISIBLE(relation, block, map_buffer))
         return false;
 
-    Buffer buffer = ReadBuffer(relation, block);
+    Buffer buffer = pin_unless_written(relation, block);
+    if (!BufferIsValid(buffer))
+        return false;
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
     bool is_new = PageIsNew(BufferGetPage(buffer));
     UnlockReleaseBuffer(buffer);
