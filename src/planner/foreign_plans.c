@@ -8,6 +8,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
+#include "utils/rls.h"
 
 #include "src/planner/foreign_plans.h"
 #include "src/planner/subtree.h"
@@ -47,8 +48,13 @@ static bool has_foreign_plan(Relation relation) {
                          RelationGetRelid(relation)};
 
     survey(findings.statement->planTree, &findings);
-    return findings.has_foreign_node || (findings.reads_another && !findings.reads_itself &&
-                                         relation->rd_rel->relkind != RELKIND_PARTITIONED_TABLE);
+    if (findings.has_foreign_node)
+        return true;
+    if (findings.reads_itself || relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+        return false;
+    /* PostgreSQL scans even an empty table, unless a policy hides all its rows. */
+    return findings.reads_another ||
+           check_enable_rls(findings.relation, InvalidOid, true) != RLS_ENABLED;
 }
 
 /* The rollback gives up the locks that planning takes, on every partition and index. */

@@ -122,3 +122,15 @@ def test_aggregate_paths_reworked(stock: Connection, conn: Connection, is_chosen
         assert node in str(outcome(stock, f"EXPLAIN {QUERIES[0]}").rows)
         assert scalar(stock, QUERIES[0]) == count
         assert_same_results(stock, conn)
+
+
+def test_table_expanded_to_nothing(conn: Connection) -> None:
+    conn.execute("CREATE VIEW events_chunks AS SELECT * FROM ordinary WHERE false")
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="another extension"):
+        conn.execute("SELECT gpu_cache_table('events')")
+
+
+def test_policy_that_hides_all_rows_is_no_takeover(conn: Connection) -> None:
+    conn.execute("CREATE ROLE keeper; ALTER TABLE events OWNER TO keeper")
+    conn.execute("ALTER TABLE events ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+    conn.execute("SET ROLE keeper; SELECT gpu_cache_table('events')")
