@@ -1,8 +1,11 @@
 /* The stages of a query with keys and aggregates, from the filtered rows to the final groups. */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "src/translator/offload.h"
 #include "src/translator/text/text.h"
@@ -155,13 +158,35 @@ static List *plan_pass(Aggregation *aggregation, const Offload *offload, const I
     return made;
 }
 
+static bool shows_its_calls(Oid function, void *unused) {
+    return function >= FirstNormalObjectId || func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+static bool finds_shown_call(Node *node, void *keys) {
+    return node && !IsA(node, Aggref) && !list_member(keys, node) &&
+           (check_functions_in_node(node, shows_its_calls, NULL) ||
+            expression_tree_walker(node, finds_shown_call, keys));
+}
+
+/* Whether a role could count the groups for which PostgreSQL evaluates HAVING and the sort keys. */
+static bool can_count_groups(const Offload *offload) {
+    ListCell *cell;
+
+    foreach (cell, offload->order)
+        if (finds_shown_call((Node *)((OrderKey *)lfirst(cell))->expr, offload->keys))
+            return true;
+    return finds_shown_call((Node *)offload->having, offload->keys);
+}
+
 static SpooledRows run_pass(Aggregation *aggregation, const OffloadRun *run, Output *all_outputs) {
     Translator *translator = aggregation->translator;
     const Offload *offload = run->offload;
     Grouping *last = &aggregation->levels[aggregation->level_count - 1];
+    bool reads_codes = all_outputs && keys_read_codes(aggregation->levels[0].packed_keys);
+    /* Which losers get past a limit follows from their codes. */
+    int64 limit = reads_codes && can_count_groups(offload) ? 0 : run->limit;
     /* What is evaluated can be seen, so the span of codes must not decide it. */
-    bool must_ignore_slots = all_outputs && keys_read_codes(aggregation->levels[0].packed_keys) &&
-                             has_expressions_on_groups(offload, run->limit);
+    bool must_ignore_slots = reads_codes && has_expressions_on_groups(offload, limit);
 
     if (aggregation->level_count == 2)
         grouping_run(translator, &aggregation->levels[0]);
@@ -171,10 +196,10 @@ static SpooledRows run_pass(Aggregation *aggregation, const OffloadRun *run, Out
     }
     grouping_run(translator, last);
     if (all_outputs)
-        drop_unwanted_groups(translator, offload, run->limit, all_outputs);
+        drop_unwanted_groups(translator, offload, limit, all_outputs);
     translator->stage.max_rows = offload_max_rows(run, MIN_ROWS_LIMITED);
     return grouping_spool(translator, last,
-                          run->limit > 0 || offload->having ? 0 : offload->estimate.groups);
+                          limit > 0 || offload->having ? 0 : offload->estimate.groups);
 }
 
 /* All passes give the same groups in the same order, as long as none drops any. */

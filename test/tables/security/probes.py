@@ -83,17 +83,19 @@ OTHERS = [
     "SELECT CASE WHEN k > 3 THEN single ELSE 'x' END FROM t GROUP BY 1 HAVING count(*) > ping()",
     "SELECT single FROM t GROUP BY 1 HAVING count(*) > ping()",
     "SELECT id % 200, min(url) FROM t GROUP BY 1 ORDER BY 2, 1 LIMIT 3",
-    # How many groups seem to tie, which decides whether a later key gets a round.
+    # About 700 tied groups fill half the buckets, which decides whether a later key gets a round.
     *(
-        f"SELECT url FROM t GROUP BY 1, id % {modulus} ORDER BY max(k) / 20, min(id) + ping(), 1 LIMIT 3"
-        for modulus in range(2, 6)
+        "SELECT url FROM t GROUP BY 1, id"
+        f" ORDER BY CASE WHEN min(id) > {last} THEN {2**62} ELSE 0 END, {later} LIMIT 3"
+        for last in range(770, 800, 10)
+        for later in ("min(id) + ping()", "sum(big)::numeric * 1e15, min(id)")
     ),
-    # How tightly the keys pack, near the limit on a group's words.
+    # A group has at most 512 words, and dead values decide whether its key takes one.
     *(
         "SELECT greatest("
         + ", ".join(f"max(id % {modulus})" for modulus in range(2, 2 + count))
-        + ") FROM t GROUP BY url, city, big * 1000000, id ORDER BY 1 LIMIT 1"
-        for count in (500, 510, 511)
+        + ") FROM t GROUP BY url ORDER BY 1 LIMIT 1"
+        for count in (509, 511)
     ),
     # Two reasons to fall back, of which a pass decides the first.
     *(
