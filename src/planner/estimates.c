@@ -294,8 +294,7 @@ static double combined_group_ns(const Offload *offload) {
 static double max_groups(const Subtree *subtree, const Branch *branch, double scan_ns) {
     double processes = 1 + subtree->workers, most = INFINITY;
 
-    /* PostgreSQL combines the groups too: of each process, where the engine's are of each branch.
-     */
+    /* PostgreSQL combines groups too: each process's, as the engine's way does each branch's. */
     if (combines_groups(subtree))
         return scan_ns * Max(processes * Min(processes / list_length(subtree->branches), 1), 1) /
                combined_group_ns(branch->offload);

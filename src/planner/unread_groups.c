@@ -1,5 +1,4 @@
-/* Where the plan above may stop early, a group that PostgreSQL never gets to must raise no error.
- */
+/* A group that PostgreSQL never gets to, since the plan above stops, must raise no error. */
 #include "postgres.h"
 
 #include "access/transam.h"
