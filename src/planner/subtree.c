@@ -352,6 +352,7 @@ static const char *describe_unknown(const Plan *plan) {
 const char *read_subtree(const PlannedStmt *statement, const Plan *plan, int outer_workers,
                          Subtree *subtree) {
     check_stack_depth();
+    *subtree = (Subtree){0};
     if (offload_plan_of(plan))
         return read_subtree(statement, outerPlan(plan), outer_workers, subtree);
     if (is_core_scan(plan))

@@ -90,7 +90,9 @@ bool succeeds_in_trap(void (*work)(void *), void *argument) {
 }
 
 void trap_errors(Translator *translator, Expr *expr, void (*work)(void *), void *argument) {
-    bool is_harmless = expr && !may_fail(expr);
+    bool is_harmless =
+        expr &&
+        (IsA(expr, Param) ? !starts_init_plan((Node *)expr, translator->context) : !may_fail(expr));
 
     if (!is_harmless && can_trap(translator->context, expr)) {
         if (!succeeds_in_trap(work, argument))
