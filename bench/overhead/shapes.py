@@ -89,6 +89,16 @@ SHAPES: dict[str, Shape] = {
         f"""SELECT region, sum(amount) FROM orders WHERE (id, region) IN ({_PAIRS})
         GROUP BY 1 ORDER BY 1""",
     ),
+    "join_with_no_rows": Shape(
+        "orders",
+        "SELECT count(*) FROM orders JOIN regions USING (region) WHERE quantity < 3 AND name = ''",
+        settings={"max_parallel_workers_per_gather": 0},
+    ),
+    "groups_joined_with_no_rows": Shape(
+        "orders",
+        """SELECT * FROM (SELECT customer, count(*) AS n FROM orders GROUP BY 1) counted
+        JOIN regions ON region = n WHERE name = ''""",
+    ),
     "cte_first_row": Shape(
         "orders",
         "WITH c AS MATERIALIZED (SELECT id FROM orders WHERE quantity = 3) TABLE c LIMIT 1",
