@@ -50,11 +50,13 @@
 
 #if PG_VERSION_NUM >= 170000
 #define named_wait_event(name) WaitEventExtensionNew(name)
+#define create_lasting_wait_set(size) CreateWaitEventSet(NULL, size)
 #define snapshots_can_expire() false
 #define PARALLEL_MODE_ALLOWS_SUBTRANSACTIONS true
 #define is_toast_chunk_id_function(oid) ((oid) == F_PG_COLUMN_TOAST_CHUNK_ID)
 #else
 #define named_wait_event(name) PG_WAIT_EXTENSION
+#define create_lasting_wait_set(size) CreateWaitEventSet(TopMemoryContext, size)
 #define snapshots_can_expire() OldSnapshotThresholdActive()
 #define is_toast_chunk_id_function(oid) false
 #define PARALLEL_MODE_ALLOWS_SUBTRANSACTIONS false

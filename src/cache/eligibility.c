@@ -1,8 +1,10 @@
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/tableam.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_type.h"
+#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -117,10 +119,21 @@ Bitmapset *cacheable_attributes(Relation relation) {
     return attributes;
 }
 
+BlockNumber toast_block_count(Relation relation) {
+    if (!OidIsValid(relation->rd_rel->reltoastrelid))
+        return 0;
+
+    Relation toast = relation_open(relation->rd_rel->reltoastrelid, AccessShareLock);
+    BlockNumber blocks = RelationGetNumberOfBlocks(toast);
+    relation_close(toast, AccessShareLock);
+    return blocks;
+}
+
 ScanColumn *columns_to_load(Relation relation, const Bitmapset *columns, const Bitmapset *omitted,
                             int *count) {
     const Bitmapset *cacheable = cacheable_attributes(relation);
     ScanColumn *list = palloc0((1 + 2 * bms_num_members(columns)) * sizeof *list);
+    bool has_toast = toast_block_count(relation) > 0;
 
     *count = 1;
     for (int number = -1; (number = bms_next_member(cacheable, number)) >= 0;) {
@@ -130,7 +143,7 @@ ScanColumn *columns_to_load(Relation relation, const Bitmapset *columns, const B
         if (is_wanted && !bms_is_member(number, omitted))
             list[(*count)++] = (ScanColumn)number;
         if ((is_wanted && type_encoding(attribute->atttypid) == ENCODING_DECIMAL) ||
-            ((is_wanted || bms_is_member(column_member(-number), columns)) &&
+            (((is_wanted && has_toast) || bms_is_member(column_member(-number), columns)) &&
              has_size_column(attribute)))
             list[(*count)++] = (ScanColumn)-number;
     }

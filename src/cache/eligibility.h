@@ -3,6 +3,7 @@
 
 #include "catalog/pg_attribute.h"
 #include "nodes/bitmapset.h"
+#include "storage/block.h"
 #include "utils/relcache.h"
 
 #include "src/protocol/column_facts.h"
@@ -22,6 +23,9 @@ typedef int16 ScanColumn;
 
 /* Whether its values are in a dictionary, and can be long enough for TOAST. */
 bool has_size_column(Form_pg_attribute attribute);
+
+/* While it is 0, no sizes are cached or asked for: they would only take room. */
+BlockNumber toast_block_count(Relation relation);
 
 Encoding column_encoding(TupleDesc descriptor, ScanColumn column);
 

@@ -105,13 +105,7 @@ static double toast_blocks(Relation relation, const Bitmapset *loaded) {
              has_size_column(attribute)))
             return 0;
     }
-    if (!OidIsValid(relation->rd_rel->reltoastrelid))
-        return 0;
-
-    Relation toast = relation_open(relation->rd_rel->reltoastrelid, AccessShareLock);
-    BlockNumber blocks = RelationGetNumberOfBlocks(toast);
-    relation_close(toast, AccessShareLock);
-    return blocks;
+    return toast_block_count(relation);
 }
 
 /* A guess: compression can make a block's text any size. */

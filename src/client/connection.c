@@ -9,6 +9,7 @@
 #include "storage/fd.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
+#include "utils/memutils.h"
 
 #include "src/compat.h"
 #include "src/client/connection.h"
@@ -23,6 +24,7 @@
 #define NO_DEADLINE INT64_MAX
 
 Connection connection = {.socket = -1};
+static WaitEventSet *events;
 static int64 polls_until;
 static uint64 restarts_at_greeting;
 
@@ -37,6 +39,22 @@ static bool engine_was_given_up(void) {
            (connection.board->restarts != restarts_at_greeting || connection.board->abandoned);
 }
 
+/* Making the set anew for each wait would take five system calls. */
+static WaitEventSet *socket_events(void) {
+    if (!events) {
+        WaitEventSet *set = create_lasting_wait_set(3);
+
+        AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
+        AddWaitEventToSet(set, WL_SOCKET_READABLE, connection.socket, NULL, NULL);
+        if (IsUnderPostmaster)
+            AddWaitEventToSet(set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
+        events = set;
+    }
+    /* A process changes its latch as it exits. */
+    ModifyWaitEvent(events, 0, WL_LATCH_SET, MyLatch);
+    return events;
+}
+
 /* Waits until the socket, if open, is readable. Returns false once waiting is of no use. */
 static bool wait_until(int64 deadline) {
     static uint32 wait_event;
@@ -46,10 +64,11 @@ static bool wait_until(int64 deadline) {
         return false;
     if (wait_event == 0)
         wait_event = named_wait_event("GpuaggEngine");
-    WaitLatchOrSocket(MyLatch,
-                      WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | WL_TIMEOUT |
-                          (connection.socket >= 0 ? WL_SOCKET_READABLE : 0),
-                      connection.socket, Min(timeout, LOOK_FOR_SUCCESSOR_MS), wait_event);
+    timeout = Min(timeout, LOOK_FOR_SUCCESSOR_MS);
+    if (connection.socket >= 0)
+        WaitEventSetWait(socket_events(), timeout, &(WaitEvent){0}, 1, wait_event);
+    else
+        WaitLatch(MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | WL_TIMEOUT, timeout, wait_event);
     ResetLatch(MyLatch);
     CHECK_FOR_INTERRUPTS();
     return true;
@@ -65,6 +84,9 @@ static ssize_t receive(struct msghdr *message, int64 deadline) {
 }
 
 void connection_close(void) {
+    if (events)
+        FreeWaitEventSet(events);
+    events = NULL;
     if (connection.channel) {
         connection.channel->cancelled = true;
         munmap(connection.channel, sizeof(Channel));

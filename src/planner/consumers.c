@@ -112,13 +112,31 @@ static Consumer consumer_by_kind(const Plan *plan, Consumer above) {
     }
 }
 
+static bool has_effects(const Plan *plan) {
+    bool is_join = IsA(plan, NestLoop) || IsA(plan, HashJoin);
+    Node *exprs = (Node *)list_make4(
+        plan->targetlist, plan->qual, is_join ? ((const Join *)plan)->joinqual : NIL,
+        IsA(plan, FunctionScan) ? ((const FunctionScan *)plan)->functions : NIL);
+
+    return contain_volatile_functions(exprs) || contain_subplans(exprs);
+}
+
+static bool has_effects_within(const Plan *plan) {
+    ListCell *cell;
+
+    if (!plan)
+        return false;
+    foreach (cell, appended_plans(plan))
+        if (has_effects_within(lfirst(cell)))
+            return true;
+    return has_effects(plan) || has_effects_within(*input_of(plan)) ||
+           has_effects_within(innerPlan(plan));
+}
+
 /* A volatile function, such as nextval, can tell the order in which it meets the rows. */
 static Consumer keeping_order_for_effects(const Plan *plan, Consumer below) {
-    bool is_join = IsA(plan, NestLoop) || IsA(plan, HashJoin);
-    Node *exprs = (Node *)list_make3(plan->targetlist, plan->qual,
-                                     is_join ? ((const Join *)plan)->joinqual : NIL);
-
-    if (below.order != ORDER_KEPT && (contain_volatile_functions(exprs) || contain_subplans(exprs)))
+    if (below.order != ORDER_KEPT &&
+        (has_effects(plan) || (IsA(plan, NestLoop) && has_effects_within(innerPlan(plan)))))
         below.order = ORDER_KEPT;
     return below;
 }

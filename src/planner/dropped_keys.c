@@ -84,11 +84,13 @@ bool groups_by_primary_key(const PlannedStmt *statement, const Subtree *input, L
     bool has_several = list_length(input->branches) > 1;
     const RangeTblEntry *table =
         rt_fetch(has_several ? named[table_index] : table_index, statement->rtable);
-    const Bitmapset *primary_key = get_primary_key_attnos(table->relid, false, &(Oid){0});
+    Oid constraint;
+    const Bitmapset *primary_key = get_primary_key_attnos(table->relid, false, &constraint);
     ListCell *cell;
 
     /* A parent's does not hold for its children by INHERITS. */
-    if (!primary_key || (has_several && table->relkind != RELKIND_PARTITIONED_TABLE))
+    if (!primary_key || !get_index_isvalid(get_constraint_index(constraint)) ||
+        (has_several && table->relkind != RELKIND_PARTITIONED_TABLE))
         return false;
     foreach (cell, input->branches) {
         const Branch *branch = lfirst(cell);

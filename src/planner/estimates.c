@@ -8,13 +8,11 @@
 #include <math.h>
 
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "storage/bufmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -189,20 +187,16 @@ static Form_pg_attribute attribute_of(const Prospect *prospect, int column) {
 
 /* For each row, if the query reads values that may be in the TOAST table. */
 static double detoasting_ns(const Proposal *proposal, const Prospect *prospect) {
-    Oid toast = prospect->relation->rd_rel->reltoastrelid;
+
     bool reads_long_values = false;
 
     for (int column = 0; column < prospect->branch->offload->column_count; column++)
         reads_long_values |=
             attribute_of(prospect, column) && has_size_column(attribute_of(prospect, column));
-    if (!reads_long_values || !OidIsValid(toast) ||
-        may_skip_detoasting(proposal->subtree.functions))
+    if (!reads_long_values || may_skip_detoasting(proposal->subtree.functions))
         return 0;
-
-    Relation relation = table_open(toast, AccessShareLock);
-    double bytes = (double)RelationGetNumberOfBlocks(relation) * BLCKSZ;
-    table_close(relation, AccessShareLock);
-    return DETOASTED_BYTE_NS * bytes / Max(prospect->branch->table_rows, 1);
+    return DETOASTED_BYTE_NS * toast_block_count(prospect->relation) * BLCKSZ /
+           Max(prospect->branch->table_rows, 1);
 }
 
 static double distinct_values(const Branch *branch, AttrNumber attribute) {

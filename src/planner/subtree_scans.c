@@ -142,6 +142,28 @@ static bool has_fallible_bounds(Node *node, void *unused) {
                : expression_tree_walker(node, has_fallible_bounds, NULL);
 }
 
+/*
+ * Whether a B-tree scan passes over no entry between those that it returns: all conditions but
+ * those on the last column are equalities, and no column before that is left out.
+ */
+static bool is_one_range(List *conditions, const Bitmapset *columns, Relation index) {
+    int last = bms_num_members(columns);
+    ListCell *cell;
+
+    foreach (cell, conditions) {
+        const OpExpr *condition = lfirst(cell);
+        const Var *column =
+            IsA(condition, OpExpr) ? (Var *)unrelabeled(linitial(condition->args)) : NULL;
+
+        if (!column || column->varattno > last ||
+            (column->varattno < last &&
+             get_op_opfamily_strategy(condition->opno, index->rd_opfamily[column->varattno - 1]) !=
+                 BTEqualStrategyNumber))
+            return false;
+    }
+    return true;
+}
+
 /* The planner takes an index's columns as independent, which a tenant and a time seldom are. */
 static Plan *make_probe(const Scan *scan, List *indexes) {
     const Plan *inner = outerPlan(scan);
@@ -156,9 +178,10 @@ static Plan *make_probe(const Scan *scan, List *indexes) {
     if (bms_membership(columns) != BMS_MULTIPLE)
         return NULL;
     Relation index = index_open(linitial_oid(indexes), AccessShareLock);
-    bool is_btree = index->rd_rel->relam == BTREE_AM_OID;
+    bool is_bounded =
+        index->rd_rel->relam == BTREE_AM_OID && is_one_range(conditions, columns, index);
     index_close(index, NoLock);
-    if (!is_btree)
+    if (!is_bounded)
         return NULL;
 
     IndexScan *probe = makeNode(IndexScan);

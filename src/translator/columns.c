@@ -101,8 +101,9 @@ const char *find_columns(List *exprs, Relation relation, ScanColumn *columns, in
                             NameStr(attribute->attname), format_type_be(attribute->atttypid));
         if (*count + 2 > MAX_SCAN_COLUMNS)
             return "the query uses too many columns";
-        bool is_size_enough =
-            has_size_column(attribute) && !has_attribute(value_uses, var->varattno);
+        bool is_size_enough = has_size_column(attribute) &&
+                              !has_attribute(value_uses, var->varattno) &&
+                              toast_block_count(relation) > 0;
         if (!is_size_enough)
             columns[(*count)++] = var->varattno;
         if (is_size_enough || scale_varies(attribute))
