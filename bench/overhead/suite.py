@@ -13,7 +13,7 @@ from cluster import Cluster
 
 MAX_RATIO, MAX_EXTRA_SECONDS = 1.1, 1e-4
 SECONDS_PER_SHAPE = 1
-MAX_TURNS = 2001
+MIN_TURNS, MAX_TURNS = 11, 2001
 SETTLING_RUNS = 6  # PostgreSQL decides on a generic plan at the sixth execution.
 # A scan that stops early must start at the same row on both servers.
 SETTINGS = {
@@ -69,7 +69,9 @@ def _measure(name: str, stock: Session, loaded: Session) -> None:
 
     sql = shape.sql if shape.arguments is None else f"EXECUTE p({shape.arguments})"
     loaded.run("SELECT gpuagg_stats_reset()")
-    theirs, ours = in_turns([stock, loaded], sql, stock.run(sql), SECONDS_PER_SHAPE, MAX_TURNS)
+    expected = stock.run(sql)
+    seconds = max(SECONDS_PER_SHAPE, 2 * MIN_TURNS * expected.seconds)
+    theirs, ours = in_turns([stock, loaded], sql, expected, seconds, MAX_TURNS)
     allowed = max(theirs.seconds * MAX_RATIO, theirs.seconds + MAX_EXTRA_SECONDS)
     report.row(
         name,

@@ -80,3 +80,15 @@ def test_groups_in_an_index_order_may_be_cheaper(conn: Connection, each_engine: 
     assert offloaded_node(conn, query.format("batch AS name", "batch"))["Engine"] == each_engine
     assert is_left_to_postgres(conn, query.format("name", "i"))
     assert is_left_to_postgres(conn, "SELECT i FROM t GROUP BY i HAVING count(*) = 1 LIMIT 100")
+
+
+def test_a_range_with_gaps_is_not_probed(conn: Connection, each_engine: str) -> None:
+    """The probe would pass over all of it, and so would PostgreSQL's scan after that."""
+    create(
+        conn,
+        """CREATE TABLE t AS SELECT i, i % 2 AS odd, 1 - i % 2 AS even, repeat('x', 140) AS note
+           FROM generate_series(1, 200000) i;
+           CREATE INDEX ON t (i, odd, even)""",
+    )
+    query = "SELECT count(*), max(i) FROM t WHERE i > 50000 AND odd = 1 AND even = 1"
+    assert offloaded_node(conn, query)["Engine"] == each_engine

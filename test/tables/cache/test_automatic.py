@@ -42,13 +42,16 @@ def test_columns_follow_the_queries(conn: Connection) -> None:
 
 
 def test_sizes_are_loaded_alone(conn: Connection) -> None:
+    conn.execute("ALTER TABLE accounts ALTER note SET STORAGE EXTERNAL")
+    conn.execute("UPDATE accounts SET note = repeat('x', 5000) WHERE id = 1")
+    conn.execute("VACUUM accounts")
     query = "SELECT count(note), sum(octet_length(note)) FROM accounts"
     entries = "SELECT dictionary_entries FROM gpuagg_cache"
     scan_until(conn, query, ["note"])
     assert blocks_read(conn, query).heap == 0
     assert scalar(conn, entries) is None
     texts = "SELECT note FROM accounts GROUP BY 1"
-    wait_until(lambda: conn.execute(texts) and scalar(conn, entries) == 1, "the texts follow")
+    wait_until(lambda: conn.execute(texts) and scalar(conn, entries) == 2, "the texts follow")
 
 
 def test_what_stays_out(conn: Connection) -> None:

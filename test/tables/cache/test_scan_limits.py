@@ -34,6 +34,8 @@ def test_renewal(conn: Connection) -> None:
 def test_detoasting(conn: Connection) -> None:
     accounts.create_cached(conn, 60_000)
     conn.execute("ALTER TABLE accounts ALTER note SET STORAGE EXTERNAL")
+    conn.execute("UPDATE accounts SET note = repeat('x', 5000) WHERE id = 1")
+    accounts.cache(conn)
     conn.execute("UPDATE accounts SET note = repeat('x', 200000) WHERE id BETWEEN 1 AND 50")
     toast_reads = """
         SELECT pg_stat_get_xact_blocks_fetched(reltoastrelid) FROM pg_class

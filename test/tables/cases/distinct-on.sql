@@ -17,3 +17,12 @@ SELECT count(padded) FROM (SELECT DISTINCT ON (k) k, padded FROM a WHERE padded 
 SELECT DISTINCT ON (k) k, big FROM a WHERE big = 9007199254740992::float8 ORDER BY k, big DESC;
 -- @check scan
 SELECT count(word) FROM (SELECT DISTINCT ON (k) k, word FROM a WHERE word = 'x' COLLATE caseless) s;
+
+-- A primary key that is still being built, partition by partition, does not hold yet.
+CREATE TABLE halves (id int NOT NULL, half int NOT NULL, x int) PARTITION BY LIST (half);
+CREATE TABLE half_0 PARTITION OF halves FOR VALUES IN (0);
+CREATE TABLE half_1 PARTITION OF halves FOR VALUES IN (1);
+INSERT INTO halves SELECT i % 2, i / 2 % 2, i % 7 FROM generate_series(1, 200) i;
+ALTER TABLE ONLY halves ADD PRIMARY KEY (id, half);
+-- @check postgres
+SELECT DISTINCT ON (id, half) id, half, x FROM halves ORDER BY id, half, x DESC;

@@ -8,6 +8,9 @@ ANALYZE t;
 SELECT * FROM (SELECT k, nextval('ranks') FROM t GROUP BY k ORDER BY sum(v) DESC, k) s ORDER BY k;
 -- @check
 SELECT sum(k * n) FROM (SELECT k, nextval('ranks') AS n FROM t GROUP BY k ORDER BY sum(v) DESC, k) s;
+CREATE FUNCTION ticket(k int) RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN RETURN nextval('ranks'); END $$;
+-- @check
+SELECT k, n FROM (SELECT k FROM t GROUP BY k ORDER BY sum(v) DESC, k) s, ticket(k) n ORDER BY k;
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
