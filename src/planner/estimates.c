@@ -51,8 +51,6 @@
 /* With fewer rows for each, sorting the groups takes as long as PostgreSQL's whole plan. */
 #define ROWS_PER_SORTED_GROUP 1.5
 #define ROWS_PER_SORTED_GROUP_IN_PARALLEL 4
-/* With fewer rows than this in the mean, no table pays for its trips to the engine. */
-#define MIN_BRANCH_ROWS 1000
 
 double whole_rows(const Plan *plan, int workers) {
     /* The planner counts on the leader for what the workers leave it time to do. */

@@ -1,6 +1,8 @@
 /* Goes down the finished plan, and puts nodes over the highest parts that can take one. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 
 #include "src/cache/choices.h"
@@ -16,15 +18,18 @@ typedef struct Refusal {
     bool is_final; /* it is about a grouping that could be read, so nothing below says it better */
 } Refusal;
 
-static bool has_open_range_below(const Plan *plan) {
+/* Whether a scan below may visit so many rows. One with an open range may visit any number. */
+static bool has_scan_of(const Plan *plan, double rows, int workers) {
     ListCell *cell;
 
     if (is_core_scan(plan))
-        return has_open_range(index_conditions_of((const Scan *)plan));
+        return most_visited_rows(plan, workers) >= rows ||
+               has_open_range(index_conditions_of((const Scan *)plan));
     foreach (cell, appended_plans(plan))
-        if (has_open_range_below(lfirst(cell)))
+        if (has_scan_of(lfirst(cell), rows, workers))
             return true;
-    return *input_of(plan) && has_open_range_below(*input_of(plan));
+    return *input_of(plan) &&
+           has_scan_of(*input_of(plan), rows, Max(gather_workers(plan), workers));
 }
 
 static bool is_candidate(const Plan *plan) {
@@ -32,22 +37,24 @@ static bool is_candidate(const Plan *plan) {
            gather_workers(plan) > 0;
 }
 
-static bool is_too_cheap(const Plan *plan) {
-    return settings.offload == OFFLOAD_AUTO && plan->total_cost < MIN_OFFLOADED_COST &&
-           (is_core_scan(plan) || !has_open_range_below(plan));
+static bool is_too_cheap(const Plan *plan, int workers) {
+    bool is_cheap = plan->total_cost < MIN_OFFLOADED_COST;
+
+    return settings.offload == OFFLOAD_AUTO &&
+           ((is_cheap && is_core_scan(plan)) ||
+            !has_scan_of(plan, is_cheap ? INFINITY : MIN_BRANCH_ROWS, workers));
 }
 
 /* Returns whether that settles all below: it has put a node there, or nothing is worth one. */
 static bool try_to_offload(Planning *planning, Plan **place, const Consumer *consumer,
                            Refusal *refusal) {
     Proposal proposal = {planning, *place, *consumer};
-    bool is_cheap = is_too_cheap(*place);
+    int workers = consumer->gather ? gather_workers(consumer->gather) : 0;
+    bool is_cheap = is_too_cheap(*place, workers);
 
     if ((is_cheap && !planning->is_explaining) || !extension_is_created())
         return false;
-    const char *reason =
-        read_subtree(planning->statement, *place,
-                     consumer->gather ? gather_workers(consumer->gather) : 0, &proposal.subtree);
+    const char *reason = read_subtree(planning->statement, *place, workers, &proposal.subtree);
     bool is_grouping = !reason && proposal.subtree.grain == GRAIN_GROUPS;
 
     if (!reason && settings.offload == OFFLOAD_AUTO) {

@@ -86,6 +86,9 @@ void find_fallible(const Proposal *proposal, OffloadPlan *plan);
 
 /* estimates.c */
 
+/* With fewer rows than this in the mean, no table pays for its trips to the engine. */
+#define MIN_BRANCH_ROWS 1000
+
 /* A parallel scan's `plan_rows` are those of one process. */
 double whole_rows(const Plan *plan, int workers);
 bool has_parameters(const void *expr);

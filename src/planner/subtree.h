@@ -80,6 +80,8 @@ const char *flatten_outputs(Subtree *subtree);
 
 const char *read_scan(const PlannedStmt *statement, const Scan *scan, int workers,
                       Subtree *subtree);
+/* By the plan alone. `workers` is of the Gather above, or 0. */
+double most_visited_rows(const Plan *scan, int workers);
 /* What a scan asks of its index, in terms of the table's columns. */
 List *index_conditions_of(const Scan *scan);
 

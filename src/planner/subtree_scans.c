@@ -192,18 +192,15 @@ static Plan *make_probe(const Scan *scan, List *indexes) {
     return &probe->scan.plan;
 }
 
-/* Of an index scan with a filter, the plan tells only what its cost allows. */
-static double most_visited_rows(const Scan *scan, const Branch *branch) {
-    const Plan *plan = &scan->plan;
+double most_visited_rows(const Plan *scan, int workers) {
+    double rows = whole_rows(scan, workers);
 
-    if (branch->indexed_count == 0)
-        return branch->table_rows;
-    if (!plan->qual)
-        return branch->rows;
+    if (!scan->qual)
+        return rows;
     if (IsA(scan, BitmapHeapScan))
-        return Max(outerPlan(plan)->plan_rows, branch->rows);
-    return Min(branch->table_rows,
-               plan->total_cost / cpu_tuple_cost * branch->rows / plan->plan_rows);
+        return Max(outerPlan(scan)->plan_rows, rows);
+    /* With a filter, the plan tells only what its cost allows. */
+    return scan->total_cost / cpu_tuple_cost * rows / scan->plan_rows;
 }
 
 const char *read_scan(const PlannedStmt *statement, const Scan *scan, int workers,
@@ -235,7 +232,10 @@ const char *read_scan(const PlannedStmt *statement, const Scan *scan, int worker
         branch->probe = make_probe(scan, subtree->indexes);
     }
     branch->rows = whole_rows(&scan->plan, workers);
-    branch->visited_rows = Max(most_visited_rows(scan, branch), 1);
+    branch->visited_rows =
+        Max(indexed ? Min(most_visited_rows(&scan->plan, workers), branch->table_rows)
+                    : branch->table_rows,
+            1);
     note_expressions(subtree, list_make2(branch->columns, branch->conditions));
     return NULL;
 }

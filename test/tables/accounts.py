@@ -72,8 +72,10 @@ def check_rows(conn: Connection, table: str = "accounts") -> None:
 def check(conn: Connection, table: str = "accounts") -> Blocks:
     """Check a GpuAgg and a GpuScan, and return where they found the blocks."""
     check_rows(conn, table)
+    # A vacuum in the background may shorten the table meanwhile.
+    before = length(conn, table)
     blocks = blocks_read(conn, AGGREGATE.format(table))
-    assert sum(blocks) == length(conn, table)
+    assert before >= sum(blocks) >= length(conn, table)
     return blocks
 
 

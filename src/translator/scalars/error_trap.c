@@ -20,11 +20,8 @@ static bool comes_from_outside(int code) {
            code == ERRCODE_LOCK_NOT_AVAILABLE;
 }
 
-/*
- * Returns the work's error, or NULL. It rolls back either way: nothing was written, and a commit
- * would start a new command, which CREATE TABLE AS cannot do in parallel mode.
- */
-static ErrorData *run_in_subtransaction(void (*work)(void *), void *argument) {
+/* Returns the work's error, or NULL. */
+static ErrorData *run_in_subtransaction(void (*work)(void *), void *argument, bool may_commit) {
     MemoryContext memory = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
     ErrorData *volatile error = NULL;
@@ -40,7 +37,10 @@ static ErrorData *run_in_subtransaction(void (*work)(void *), void *argument) {
         FlushErrorState();
     }
     PG_END_TRY();
-    RollbackAndReleaseCurrentSubTransaction();
+    if (may_commit && !error)
+        ReleaseCurrentSubTransaction();
+    else
+        RollbackAndReleaseCurrentSubTransaction();
     MemoryContextSwitchTo(memory);
     CurrentResourceOwner = owner;
     return error;
@@ -76,11 +76,13 @@ static _Noreturn void give_up(Translator *translator, const char *reason) {
 }
 
 bool succeeds_in_trap(void (*work)(void *), void *argument) {
+    /* A commit starts a new command, which CREATE TABLE AS cannot do in parallel mode. */
+    bool may_commit = !IsInParallelMode();
     int parallel_levels = 0;
 
     for (; !PARALLEL_MODE_ALLOWS_SUBTRANSACTIONS && IsInParallelMode(); parallel_levels++)
         ExitParallelMode();
-    ErrorData *error = run_in_subtransaction(work, argument);
+    ErrorData *error = run_in_subtransaction(work, argument, may_commit);
     while (parallel_levels-- > 0)
         EnterParallelMode();
 
