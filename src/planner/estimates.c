@@ -236,9 +236,14 @@ static double dictionary_ns(const Branch *branch, const OffloadNeeds *needs) {
         AttrNumber attribute = branch->offload->columns[column];
         double entries = distinct_values(branch, attribute),
                width = get_attavgwidth(branch->relation, attribute);
+        double mapped =
+            Min(entries, Max(ON_DEMAND_COST * branch->visited_rows, MIN_PROBED_ENTRIES));
+
+        /* For each row that it visits, PostgreSQL spends more on such a function than the engine.
+         */
         if (is_mapped)
-            time += Min(entries, Max(ON_DEMAND_COST * branch->visited_rows, MIN_PROBED_ENTRIES)) *
-                    (MAPPED_ENTRY_NS + MAPPED_BYTE_NS * width);
+            time +=
+                Max(mapped - branch->visited_rows, 0) * (MAPPED_ENTRY_NS + MAPPED_BYTE_NS * width);
         if (is_sliced)
             time += entries * (SLICED_ENTRY_NS + SLICED_BYTE_NS * width);
     }

@@ -50,6 +50,8 @@ def test_few_rows_are_not_worth_a_large_dictionary(conn: Connection, each_engine
     query = "SELECT lower({}), count(*) FROM t WHERE i < 20000 GROUP BY 1"
     assert offloaded_node(conn, query.format("kind"))["Engine"] == "cpu"
     assert is_left_to_postgres(conn, query.format("body"))
+    search = "SELECT count(*) FROM t WHERE body LIKE '%abc%def%'"
+    assert offloaded_node(conn, search)["Engine"] == "cpu"
 
 
 def test_partitions_with_many_groups_stop_the_attempt(conn: Connection, each_engine: str) -> None:
