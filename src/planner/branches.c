@@ -1,9 +1,11 @@
 /* The part of each branch that the engine takes. */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
+#include "utils/fmgroids.h"
 #include "utils/typcache.h"
 
 #include "src/planner/planner.h"
@@ -58,6 +60,35 @@ static const char *split_aggregates(const Subtree *subtree, Branch *branch) {
     return NULL;
 }
 
+/* What a numeric's scale follows from: the columns' declared scales, and the constants. */
+static bool collect_scales(Node *node, void *context) {
+    List **scales = context;
+
+    if (node && (IsA(node, Var) || IsA(node, Const)) && exprType(node) == NUMERICOID)
+        *scales = lappend(*scales, IsA(node, Var) ? (Node *)makeInteger(exprTypmod(node)) : node);
+    return node && expression_tree_walker(node, collect_scales, context);
+}
+
+/* Whether a group shows 1.0 or 1.00 would then depend on the order of PostgreSQL's rows. */
+static bool scales_differ(const Branch *first, const Branch *branch) {
+    ListCell *theirs, *ours;
+
+    forboth (theirs, first->columns, ours, branch->columns) {
+        const Aggref *aggregate = lfirst(ours);
+        List *their_scales = NIL, *our_scales = NIL;
+
+        if (exprType(lfirst(ours)) != NUMERICOID ||
+            (IsA(aggregate, Aggref) && aggregate->aggfnoid != F_MIN_NUMERIC &&
+             aggregate->aggfnoid != F_MAX_NUMERIC))
+            continue;
+        collect_scales(lfirst(theirs), &their_scales);
+        collect_scales(lfirst(ours), &our_scales);
+        if (!equal(their_scales, our_scales))
+            return true;
+    }
+    return false;
+}
+
 const char *offload_groups(const Proposal *proposal, Prospect *prospect, OffloadNeeds *needs) {
     const Subtree *subtree = &proposal->subtree;
     Branch *branch = prospect->branch;
@@ -66,6 +97,8 @@ const char *offload_groups(const Proposal *proposal, Prospect *prospect, Offload
 
     if (reason)
         return reason;
+    if (scales_differ(linitial(subtree->branches), branch))
+        return "the arms of a UNION may write equal numerics differently";
     offload->is_grouped = true;
     offload->conditions = branch->conditions;
     offload->keys = list_truncate(list_copy(branch->columns), subtree->value_count);
