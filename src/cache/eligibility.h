@@ -42,7 +42,7 @@ Bitmapset *cacheable_attributes(Relation relation);
 
 /*
  * The locations and these columns, which is a set of `column_member`. Each attribute brings its
- * scales or sizes, even if it is itself among the `omitted`.
+ * scales, or beside TOAST its sizes, even if it is itself among the `omitted`.
  */
 ScanColumn *columns_to_load(Relation relation, const Bitmapset *columns, const Bitmapset *omitted,
                             int *count);

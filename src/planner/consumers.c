@@ -14,10 +14,14 @@ static bool finds_order_sensitive_aggregate(Node *node, void *unused) {
     return node && expression_tree_walker(node, finds_order_sensitive_aggregate, NULL);
 }
 
+static bool streams_groups(const Agg *agg) {
+    return agg->aggstrategy == AGG_SORTED || agg->aggstrategy == AGG_MIXED;
+}
+
 static Consumer consumer_for_aggregation(const Agg *agg, Consumer above) {
     Consumer below = {ORDER_KEPT, READS_ALL, .gather = above.gather};
 
-    if (agg->aggstrategy == AGG_SORTED || agg->aggstrategy == AGG_MIXED)
+    if (streams_groups(agg))
         below.appetite = above.appetite;
     else if (agg->groupingSets == NIL &&
              !finds_order_sensitive_aggregate(
@@ -150,8 +154,7 @@ static bool may_stop_at_first_row(const Plan *plan) {
 Consumer outer_consumer(const Plan *plan, Consumer above) {
     Consumer below = consumer_by_kind(plan, above);
     bool reads_all_first = IsA(plan, Sort) || IsA(plan, Hash) ||
-                           (IsA(plan, Agg) && ((const Agg *)plan)->aggstrategy != AGG_SORTED &&
-                            ((const Agg *)plan)->aggstrategy != AGG_MIXED);
+                           (IsA(plan, Agg) && !streams_groups((const Agg *)plan));
 
     below.may_stop_at_first_row =
         may_stop_at_first_row(plan) || (above.may_stop_at_first_row && !reads_all_first);

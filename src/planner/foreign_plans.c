@@ -34,8 +34,7 @@ static void survey(const Plan *plan, Findings *findings) {
         findings->reads_another = true;
     foreach (cell, appended_plans(plan))
         survey(lfirst(cell), findings);
-    survey(IsA(plan, SubqueryScan) ? ((const SubqueryScan *)plan)->subplan : outerPlan(plan),
-           findings);
+    survey(*input_of(plan), findings);
 }
 
 static bool has_foreign_plan(Relation relation) {

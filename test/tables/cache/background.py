@@ -5,6 +5,7 @@ from pathlib import Path
 from cluster import Cluster
 from support import Connection, scalar, wait_until
 from tables import accounts
+from tables.server import BACKGROUND, alter_system
 
 
 def wait_for_visits(conn: Connection, count: int = 5) -> None:
@@ -26,3 +27,18 @@ def file_of(cluster: Cluster, conn: Connection, table: str) -> Path:
     """Return the table's file, with all changes so far written to it."""
     conn.execute("CHECKPOINT")
     return cluster.data_dir / scalar(conn, "SELECT pg_relation_filepath(%s)", table)
+
+
+def blocks_fetched_in_background(conn: Connection, table: str) -> int:
+    """Turn the background on, and count the table's blocks that it fetches in 30 transactions."""
+    reads = f"SELECT pg_stat_get_blocks_fetched('{table}'::regclass)"
+    visits = "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()"
+    conn.execute("SELECT pg_stat_force_next_flush()")
+    alter_system(conn, BACKGROUND)
+    # Within one transaction, so that only the workers commit.
+    conn.execute("BEGIN; SET LOCAL stats_fetch_consistency = none")
+    reads_before, visits_before = scalar(conn, reads), scalar(conn, visits)
+    wait_until(lambda: scalar(conn, visits) > visits_before + 30, "the background has come by")
+    fetched = scalar(conn, reads) - reads_before
+    conn.execute("COMMIT")
+    return fetched

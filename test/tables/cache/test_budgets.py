@@ -9,8 +9,9 @@ from processes import process_memory
 from support import MB, Connection, StartCluster, engine, scalar, wait_until
 from tables import accounts
 from tables.accounts import compare, coverage
+from tables.cache.background import blocks_fetched_in_background
 from tables.observe import blocks_read, notices_of, offloaded_node
-from tables.server import ALWAYS, BACKGROUND, QUIET_SERVER, alter_system, set_budget
+from tables.server import ALWAYS, QUIET_SERVER, set_budget
 
 ROWS_PER_MB = MB // 64
 TOTALS = "SELECT sum(a), sum(b), sum(c), sum(d), min(e), min(f), max(g), max(h) FROM {}"
@@ -55,16 +56,7 @@ def test_segment_larger_than_the_budget(conn: Connection) -> None:
         "CREATE TABLE essays AS SELECT repeat(md5(g::text), 3000) FROM generate_series(1, 180) g"
     )
     assert "gpuagg.host_memory" in notices_of(conn, "SELECT gpu_cache_table('essays')")
-    reads = "SELECT pg_stat_get_blocks_fetched('essays'::regclass)"
-    visits = "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()"
-    conn.execute("SELECT pg_stat_force_next_flush()")
-    alter_system(conn, BACKGROUND)
-    # Within one transaction, so that only the workers commit.
-    conn.execute("BEGIN; SET LOCAL stats_fetch_consistency = none")
-    reads_before, visits_before = scalar(conn, reads), scalar(conn, visits)
-    wait_until(lambda: scalar(conn, visits) > visits_before + 30, "the background has come by")
-    assert scalar(conn, reads) - reads_before < 3 * accounts.length(conn, "essays")
-    conn.execute("COMMIT")
+    assert blocks_fetched_in_background(conn, "essays") < 3 * accounts.length(conn, "essays")
 
     set_budget(conn, "host_memory", 128 * MB)
     wait_until(lambda: coverage(conn, "essays") == 1, "the table is cached")

@@ -7,11 +7,12 @@ import pytest
 
 from cluster import Cluster
 from processes import process_memory
-from support import MB, Connection, StartCluster, scalar, wait_until
+from support import MB, Connection, StartCluster, wait_until
 from tables import accounts
 from tables.accounts import compare
+from tables.cache.background import blocks_fetched_in_background
 from tables.observe import blocks_read, notices_of, offloaded_node
-from tables.server import ALWAYS, BACKGROUND, QUIET_SERVER, alter_system, set_budget
+from tables.server import ALWAYS, QUIET_SERVER, set_budget
 
 BY_KIND = "SELECT kind, count(*) FROM docs GROUP BY kind ORDER BY kind"
 SEARCH = "SELECT count(*) FROM docs WHERE body LIKE '1%'"
@@ -64,16 +65,7 @@ def test_column_larger_than_the_budget(cluster: Cluster, conn: Connection) -> No
 def test_background_waits_for_more_room(conn: Connection) -> None:
     create_docs(conn, "g % 12 = 0")  # 75 MB
     accounts.cache(conn, "docs")
-    reads = "SELECT pg_stat_get_blocks_fetched('docs'::regclass)"
-    visits = "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()"
-    conn.execute("SELECT pg_stat_force_next_flush()")
-    alter_system(conn, BACKGROUND)
-    # Within one transaction, so that only the workers commit.
-    conn.execute("BEGIN; SET LOCAL stats_fetch_consistency = none")
-    reads_before, visits_before = scalar(conn, reads), scalar(conn, visits)
-    wait_until(lambda: scalar(conn, visits) > visits_before + 30, "the background has come by")
-    assert scalar(conn, reads) - reads_before < 100
-    conn.execute("COMMIT")
+    assert blocks_fetched_in_background(conn, "docs") < 100
     assert coverages(conn) == {"id": 1, "kind": 1, "body": 0}
 
     set_budget(conn, "host_memory", 512 * MB)
