@@ -57,7 +57,6 @@ List *appended_plans(const Plan *plan);
 /* Of a Gather or a Gather Merge; else 0. */
 int gather_workers(const Plan *plan);
 
-Expr *unrelabeled(Expr *expr);
 /* From 0; -1 if the list has no equal expression. */
 int position_in(List *exprs, const Expr *expr);
 /* Vars of `varno` with the types of these expressions. */

@@ -57,10 +57,6 @@ static List *for_scan(const Scan *scan, List *exprs) {
     return exprs;
 }
 
-Expr *unrelabeled(Expr *expr) {
-    return IsA(expr, RelabelType) ? unrelabeled(((RelabelType *)expr)->arg) : expr;
-}
-
 /* The output that is this column of the table, or else this expression; or NULL. */
 static Expr *find_output(const Subtree *subtree, AttrNumber attribute, Expr *expr) {
     ListCell *column, *output;

@@ -120,6 +120,7 @@ static inline Term *is_true(Value value) {
 
 /* scalars/analysis.c */
 
+Expr *unrelabeled(Expr *expr);
 bool is_column_free(Expr *expr);
 /* False only for what cannot raise an error, whatever its input. */
 bool may_fail(Expr *expr);

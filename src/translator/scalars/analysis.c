@@ -73,6 +73,12 @@ static bool finds_failure(Node *node, void *unused) {
            expression_tree_walker(node, finds_failure, NULL);
 }
 
+Expr *unrelabeled(Expr *expr) {
+    while (IsA(expr, RelabelType))
+        expr = ((RelabelType *)expr)->arg;
+    return expr;
+}
+
 bool may_fail(Expr *expr) {
     return finds_failure((Node *)expr, NULL);
 }

@@ -39,8 +39,7 @@ void require_plain_equality(Translator *translator, Expr *expr, Oid collation) {
 }
 
 Var *as_dictionary_column(Expr *expr) {
-    while (IsA(expr, RelabelType))
-        expr = ((RelabelType *)expr)->arg;
+    expr = unrelabeled(expr);
     return IsA(expr, Var) && type_encoding(((Var *)expr)->vartype) == ENCODING_DICTIONARY
                ? (Var *)expr
                : NULL;
